@@ -1,35 +1,105 @@
 #include "python/digest.h"
 
-namespace oomlint::python {
+#include "source/text.h"
 
-void Digest::add(Range range) {
+#include <algorithm>
+#include <array>
+
+namespace oomlint::python {
+namespace {
+
+/// All words that the grammar spells out, the soft keywords and those of Python 2 among them.
+constexpr std::string_view kKeywords[] = {
+    "if",     "in",      "is",       "not",      "None",   "return", "for",    "and",   "or",
+    "def",    "else",    "import",   "from",     "True",   "False",  "as",     "elif",  "raise",
+    "class",  "with",    "assert",   "lambda",   "try",    "except", "while",  "yield", "pass",
+    "break",  "del",     "continue", "finally",  "global", "async",  "await",  "match", "case",
+    "type",   "print",   "exec",     "nonlocal", "_",      "__future__"};
+
+bool isKeyword(std::string_view word) {
+  static constexpr auto kLengths = [] {
+    std::array<std::uint16_t, 256> byInitial{};
+    for (const std::string_view keyword : kKeywords)
+      byInitial[static_cast<unsigned char>(keyword[0])] |= 1U << keyword.size();
+    return byInitial;
+  }();
+  return word.size() < 16 &&
+         (kLengths[static_cast<unsigned char>(word[0])] & (1U << word.size())) != 0 &&
+         std::ranges::find(kKeywords, word) != std::end(kKeywords);
+}
+
+bool isDigit(char c) { return c >= '0' && c <= '9'; }
+bool isQuote(char c) { return c == '"' || c == '\''; }
+
+/// Whether the two could become one token without a space between them, or it is a string's edge.
+bool mayFuse(char left, char right) {
+  const auto isWordLike = [](char c) { return isWordByte(c) || c == '.'; };
+  const auto standsAlone = [](char c) {
+    return c == '(' || c == ')' || c == '[' || c == ']' || c == ',';
+  };
+  return left == '\\' || isQuote(left) || isQuote(right) ||
+         (isWordLike(left) == isWordLike(right) && !standsAlone(left) && !standsAlone(right));
+}
+
+} // namespace
+
+void Digest::addWord(Range word) {
+  const std::string_view spelled = shadow_.textOf(word);
+  // Some words are part of another token: `1.e5`, `\N{DASH}`, the prefix of a string.
+  const bool isPart = text_.back() == '\\' ||
+                      (text_.back() == '.' && isDigit(text_[text_.size() - 2])) ||
+                      (spelled.size() <= 2 && isQuote(shadow_.text[word.end]));
+  if (isDigit(spelled[0]) && std::ranges::all_of(spelled, isDigit))
+    add('1', word);
+  else if (!isPart && !isDigit(spelled[0]) && !isKeyword(spelled) &&
+           std::ranges::all_of(spelled, [](unsigned char c) { return c < 0x80; }))
+    add('x', word);
+  else
+    for (std::uint32_t at = word.begin; at < word.end; ++at) add(shadow_.text[at], at);
+}
+
+void Digest::addCode(Range range) {
   const std::string &source = shadow_.text;
-  std::uint32_t at = range.begin;
-  for (auto literal = shadow_.literalAfter(at); at < range.end; ++literal) {
-    const bool hasLiteral = literal != shadow_.literals.end() && literal->begin < range.end;
-    for (const std::uint32_t end = hasLiteral ? literal->begin : range.end; at < end; ++at)
-      if (source[at] != ' ' || text_.back() != ' ') add(source[at], at);
-    if (!hasLiteral) break;
-    // Its first and last byte give the tree its extent.
-    add('x', at);
-    if (literal->end - at > 1) add('x', literal->end - 1);
-    at = literal->end;
+  for (std::uint32_t at = range.begin; at < range.end;) {
+    const std::uint32_t begin = at++;
+    if (source[begin] == ' ') {
+      while (at < range.end && source[at] == ' ') ++at;
+      if (mayFuse(text_.back(), source[at])) add(' ', begin);
+    } else if (isWordByte(source[begin])) {
+      while (at < range.end && isWordByte(source[at])) ++at;
+      addWord({begin, at});
+    } else {
+      add(source[begin], begin);
+    }
   }
 }
 
-void Digest::indent(const Line &line, std::uint32_t depth) {
+void Digest::add(Range range) {
+  std::uint32_t at = range.begin;
+  for (auto literal = shadow_.literalAfter(at);
+       literal != shadow_.literals.end() && literal->begin < range.end; ++literal) {
+    addCode({at, literal->begin});
+    add('x', *literal);
+    at = literal->end;
+  }
+  addCode({at, range.end});
+}
+
+void Digest::beginLine(const Line &line, std::uint32_t depth) {
   add('\n', line.begin);
   for (std::uint32_t level = 0; level < depth; ++level) add(' ', line.begin);
+  lines_.push_back({{static_cast<std::uint32_t>(text_.size())}, 0, depth});
 }
 
 void Digest::addLine(const Line &line, std::uint32_t depth) {
-  indent(line, depth);
+  beginLine(line, depth);
   add(line);
+  endLine();
 }
 
 void Digest::addStub(const Line &header, Range body) {
   const std::string &source = shadow_.text;
-  indent(header, header.depth);
+  beginLine(header, header.depth);
   auto at = static_cast<std::uint32_t>(
       std::min<std::size_t>(source.find_first_of("([", header.begin), header.end));
   // Type parameters, and the commas of lambdas and of strings with fields, would mislead the rest.
@@ -63,15 +133,16 @@ void Digest::addStub(const Line &header, Range body) {
     add(')', at - 1);
     add(':', header.end - 1);
   }
-  add('1', body.begin);
-  add('1', body.end - 1);
+  add('1', body);
+  endLine();
 }
 
 SyntaxTree Digest::parse() const {
-  SyntaxTree tree = python::parse(text_);
+  std::optional<SyntaxTree> assembled = assembleFromLines(text_, lines_);
+  SyntaxTree tree = assembled ? std::move(*assembled) : python::parse(text_);
   const auto restore = [&](Node &node) {
-    const std::uint32_t end = node.end == 0 ? 0 : origins_[node.end - 1] + 1;
-    node.begin = node.begin < node.end ? origins_[node.begin] : end;
+    const std::uint32_t end = node.end == 0 ? 0 : origins_[node.end - 1].end;
+    node.begin = node.begin < node.end ? origins_[node.begin].begin : end;
     node.end = end;
   };
   for (Node &node : tree.nodes) restore(node);

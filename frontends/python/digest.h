@@ -1,12 +1,12 @@
 #pragma once
 
+#include "python/line_trees.h"
 #include "python/shadow.h"
-#include "python/syntax.h"
 
 namespace oomlint::python {
 
-/// Chosen lines of a well-formed shadow, made as short as they can be: tree-sitter pays for each
-/// byte, and most bytes are indentation and the insides of strings.
+/// Chosen lines of a well-formed shadow, each cut down to its shape: every name is `x`, every plain
+/// number `1`, and every string holds one letter. The grammar cannot tell the difference.
 class Digest {
 public:
   explicit Digest(const Shadow &shadow) : shadow_(shadow) {}
@@ -19,16 +19,21 @@ public:
   SyntaxTree parse() const;
 
 private:
-  void add(char c, std::uint32_t origin) {
+  void add(char c, Range origin) {
     text_.push_back(c);
     origins_.push_back(origin);
   }
+  void add(char c, std::uint32_t origin) { add(c, {origin, origin + 1}); }
   void add(Range range);
-  void indent(const Line &line, std::uint32_t depth);
+  void addCode(Range range);
+  void addWord(Range word);
+  void beginLine(const Line &line, std::uint32_t depth);
+  void endLine() { lines_.back().end = static_cast<std::uint32_t>(text_.size()); }
 
   const Shadow &shadow_;
   std::string text_;
-  std::vector<std::uint32_t> origins_; ///< Of each byte of `text_`.
+  std::vector<Range> origins_; ///< What each byte of `text_` stands for.
+  std::vector<Line> lines_;    ///< Of `text_`.
 };
 
 } // namespace oomlint::python
