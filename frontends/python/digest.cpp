@@ -10,11 +10,11 @@ namespace {
 
 /// All words that the grammar spells out, the soft keywords and those of Python 2 among them.
 constexpr std::string_view kKeywords[] = {
-    "if",     "in",      "is",       "not",      "None",   "return", "for",    "and",   "or",
-    "def",    "else",    "import",   "from",     "True",   "False",  "as",     "elif",  "raise",
-    "class",  "with",    "assert",   "lambda",   "try",    "except", "while",  "yield", "pass",
-    "break",  "del",     "continue", "finally",  "global", "async",  "await",  "match", "case",
-    "type",   "print",   "exec",     "nonlocal", "_",      "__future__"};
+    "if",    "in",    "is",       "not",      "None",   "return",    "for",   "and",   "or",
+    "def",   "else",  "import",   "from",     "True",   "False",     "as",    "elif",  "raise",
+    "class", "with",  "assert",   "lambda",   "try",    "except",    "while", "yield", "pass",
+    "break", "del",   "continue", "finally",  "global", "async",     "await", "match", "case",
+    "type",  "print", "exec",     "nonlocal", "_",      "__future__"};
 
 bool isKeyword(std::string_view word) {
   static constexpr auto kLengths = [] {
