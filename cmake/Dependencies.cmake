@@ -34,3 +34,14 @@ else()
   target_link_libraries(oomlint_fmt INTERFACE fmt::fmt)
   target_link_libraries(oomlint_toml INTERFACE tomlplusplus::tomlplusplus)
 endif()
+
+# The engine allocates at every step, and is a sixth quicker with mimalloc. It is optional, and
+# sanitizers bring an allocator of their own.
+if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  find_package(mimalloc CONFIG QUIET)
+endif()
+if(TARGET mimalloc-static)
+  add_library(oomlint_allocator ALIAS mimalloc-static)
+elseif(TARGET mimalloc AND NOT SKBUILD)
+  add_library(oomlint_allocator ALIAS mimalloc)
+endif()

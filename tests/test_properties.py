@@ -60,10 +60,10 @@ class Properties(unittest.TestCase):
                 shutil.copy(source, project)
         self.python = sorted(self.root.rglob("*.py"))
 
-    def check(self, *arguments):
+    def check(self, *arguments, status=1):
         command = [OOMLINT, "check", "--no-cache", "--output-format=json", *arguments]
         ran = subprocess.run(command, cwd=self.root, capture_output=True, text=True)
-        self.assertEqual(ran.returncode, 1, ran.stderr)
+        self.assertEqual(ran.returncode, status, ran.stderr)
         return json.loads(ran.stdout)
 
     def assert_unchanged_by(self, change, summary, *arguments):
@@ -91,6 +91,7 @@ class Properties(unittest.TestCase):
     def test_file_order_threads_and_the_prefilter(self):
         expected = self.check("-j1", "--min-severity=note")
         self.assertEqual(self.check("--no-prefilter", "--min-severity=note"), expected)
+        self.assertEqual(self.check("--no-prefilter"), self.check())
         suffixes = {".py", ".c", ".cpp", ".cu", ".h", ".cuh", ".hpp"}
         files = sorted(file for file in self.root.rglob("*") if file.suffix in suffixes)
         for seed in SEEDS:
@@ -98,6 +99,18 @@ class Properties(unittest.TestCase):
             self.assertEqual(
                 self.check(f"-j{2 + 3 * seed}", "--min-severity=note", *files), expected
             )
+
+    def test_a_file_gives_the_same_findings_alone(self):
+        def files_of(finding):
+            return {place["filename"] for place in [finding, *finding["trace"]]}
+
+        everything = self.check("--min-severity=note")
+        shared = {name for f in everything if len(files_of(f)) > 1 for name in files_of(f)}
+        self.assertGreater(len(shared), 10)
+        for name in sorted(shared):
+            expected = [finding for finding in everything if name in files_of(finding)]
+            alone = self.check("--min-severity=note", "--exit-zero", name, status=0)
+            self.assertEqual(alone, expected, name)
 
     def test_fixes_settle(self):
         before = [file.read_text() for file in self.python]

@@ -6,35 +6,19 @@ namespace oomlint::flow {
 
 using ir::VariableKind;
 
-bool Calls::isPromising(ObjectId function) {
-  const Object &callee = object(function);
-  const auto [known, isNew] = promising_.try_emplace(callee.function);
-  if (isNew)
-    known->second =
-        model::mentions(callee.unit->code(callee.function->span), machine_.library.hints.promising);
-  return known->second;
-}
-
-/// Python's layout and comments do not count, so that they change no result.
-bool Calls::isShorterThan(std::size_t limit, const ir::Unit &unit, const ir::Function &function) {
-  if (!unit.isPython()) return function.span.end - function.span.begin < limit * 3 / 2;
-  const auto [known, isNew] = lengths_.try_emplace(&function);
-  if (isNew)
-    known->second = static_cast<std::size_t>(
-        std::ranges::count_if(unit.code(function.span), [](char c) { return c > ' '; }));
-  return known->second <= limit;
+bool Calls::is(Trait trait, ObjectId id) const {
+  return has(trait, *object(id).unit, *object(id).function, machine_.library.hints);
 }
 
 Calls::Interest Calls::interestIn(const State &state, ObjectId function, const Call &call) {
   const ir::Function &code = *object(function).function;
   const bool python = object(function).unit->isPython();
-  constexpr std::size_t kSmallFunctionBytes = 420;
-  const auto isSmall = [&] {
-    return isShorterThan(kSmallFunctionBytes, *object(function).unit, code);
-  };
+  const bool isSmall = is(Trait::Small, function);
+  // Of a decorator only the wrapper counts. One that makes none registers or documents.
+  if (decorating_ && !isSmall && !object(function).unit->hasNested(code)) return Interest::None;
   // A constructor's fields, and a short helper's result, may come to hold something later.
-  const bool isBarren = !machine_.program.mayMatter(*object(function).unit, code) &&
-                        code.name != ir::protocol::kConstruct && !isSmall();
+  const bool isBarren = !isSmall && code.name != ir::protocol::kConstruct &&
+                        !machine_.program.mayMatter(*object(function).unit, code);
   const auto isTracked = [&](ObjectId id) {
     const Object &passed = object(id);
     return (passed.network && !isBarren) || passed.kind == ObjectKind::Resource ||
@@ -50,22 +34,21 @@ Calls::Interest Calls::interestIn(const State &state, ObjectId function, const C
     const SetId graphs =
         machine_.holds.withoutHolds(machine_.autograd.graphsIn(state, argument.value));
     return machine_.autograd.mayMatter(graphs) ||
-           (graphs != 0 && machine_.autograd.trains(machine_.entryContext) && isSmall());
+           (graphs != 0 && machine_.autograd.trains(machine_.entryContext) && isSmall);
   };
   // A getter or a one-line helper costs less to follow than to guess at.
-  const bool tiny = machine_.frame->depth < 2 &&
-                    isShorterThan(kSmallFunctionBytes / 3, *object(function).unit, code);
+  const bool tiny = machine_.frame->depth < 2 && is(Trait::Tiny, function);
   if (tiny || std::ranges::any_of(call.arguments, matters)) return Interest::Tracked;
   // A trainer that is passed along will be called further down.
   const bool isMethod = object(object(function).parent).kind == ObjectKind::Class;
   const auto holdsPromise = [&](const Argument &argument) {
     const ObjectId type = object(world_.soleObject(argument.value)).type;
     return object(type).kind == ObjectKind::Class &&
-           !(isMethod && &argument == call.arguments.data()) && isPromising(type);
+           !(isMethod && &argument == call.arguments.data()) && is(Trait::Promising, type);
   };
   if (!python || std::ranges::any_of(call.arguments, holdsPromise)) return Interest::Promising;
   if (isBarren) return Interest::None;
-  return isPromising(function) ? Interest::Promising : Interest::Plain;
+  return is(Trait::Promising, function) ? Interest::Promising : Interest::Plain;
 }
 
 bool Calls::shouldFollow(const State &state, ObjectId function, const Call &call) {
@@ -231,7 +214,10 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
 
   caller.complete &= frame.complete;
   if (!frame.isEntry && machine_.lazyDepth == 0 && !machine_.entryIsTest && !machine_.abandoned) {
-    if (frame.complete) followed_.insert(&code);
+    // One that had nearly the whole budget would get no further as an entry point of its own.
+    const bool hadItsTurn =
+        start < limit::kStepsWithCalls / 16 && machine_.steps > limit::kStepsWithCalls;
+    if (frame.complete || hadItsTurn) followed_.insert(&code);
     if (state.grad >= GradMode::Off && shielded_.insert(&code).second)
       machine_.facts.callers.settled.push_back(keyOf(world_.contexts[context].callee));
   }
@@ -246,7 +232,8 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
 Value Calls::leave(State &state, Frame &frame, const Call &call, std::vector<Slot> registers) {
   const bool hasClosures = !frame.unit->outline(*frame.function).children.empty();
   const auto restore = [&](State &after) {
-    after.registers = registers;
+    const bool isLast = !frame.returns.empty() && &after == &frame.returns.back().state;
+    after.registers = isLast ? std::exchange(registers, {}) : registers;
     for (std::size_t i = 0; i < call.arguments.size() && i < frame.function->variables.size();
          ++i) {
       const ir::Variable &parameter = frame.function->variables[i];

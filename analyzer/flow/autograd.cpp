@@ -44,10 +44,7 @@ void Autograd::addInputs(NodeId id, SetId inputs) {
 
 bool Autograd::enabled() {
   const auto uses = [&](const ir::Unit *unit) {
-    const auto [known, isNew] = usesAutograd_.try_emplace(unit);
-    if (isNew)
-      known->second = machine_.library.hints.mayUseAutograd(unit->code(), unit->isPython());
-    return known->second;
+    return has(Trait::MayUseAutograd, *unit, machine_.library.hints);
   };
   return machine_.lazyDepth == 0 && machine_.mayUseAutograd &&
          (uses(machine_.entry.unit) || uses(machine_.frame->unit));
@@ -108,12 +105,20 @@ bool Autograd::mayBeHistory(SetId graphs) {
 
 bool Autograd::mayBeOutput(SetId graphs) {
   constexpr int kDepth = 4;
-  for (int depth = 0; depth <= kDepth && graphs != 0; ++depth) {
-    for (const NodeId id : world_.sets[std::exchange(graphs, 0)]) {
-      const Node &found = nodes_[id];
-      if (found.hinted || found.proved || found.plainCall || found.kind < Node::Kind::Candidate)
-        return true;
-      graphs = world_.sets.unite(graphs, found.inputs);
+  if (graphs == 0) return false;
+  // Long chains of guesses share most of their inputs, so each node is looked at once.
+  const std::uint32_t visit = ++visits_;
+  std::vector<SetId> level{graphs};
+  for (int depth = 0; depth <= kDepth && !level.empty(); ++depth) {
+    for (const SetId set : std::exchange(level, {})) {
+      for (const NodeId id : world_.sets[set]) {
+        Node &found = nodes_[id];
+        if (std::exchange(found.visit, visit) == visit) continue;
+        if (found.hinted || found.proved || found.plainCall || found.kind < Node::Kind::Candidate)
+          return true;
+        if (found.inputs != 0 && (level.empty() || level.back() != found.inputs))
+          level.push_back(found.inputs);
+      }
     }
   }
   return false;

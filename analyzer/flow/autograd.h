@@ -36,9 +36,10 @@ struct Node {
   bool cut = false;
   bool shapeRead = false;
   bool valuesRead = false;
-  bool proved = false;   ///< `backward` was called on this very value.
-  bool retained = false; ///< By a backward pass that does not free it.
-  int layers = 0;        ///< Those with weights that a forward pass went through.
+  bool proved = false;     ///< `backward` was called on this very value.
+  bool retained = false;   ///< By a backward pass that does not free it.
+  int layers = 0;          ///< Those with weights that a forward pass went through.
+  std::uint32_t visit = 0; ///< The last search that came by.
   Site site;
   ContextId context = 0;
   LoopId loop = 0;
@@ -111,12 +112,12 @@ private:
 
   Table<Node> nodes_;
   std::vector<SetId> provedSets_;
+  std::uint32_t visits_ = 0;
   SetId trainingContexts_ = 0;
   SetId trainingLoops_ = 0;
   SetId clearingLoops_ = 0;
   std::set<std::pair<ContextId, LoopId>> sureClearings_;
   std::map<LoopId, Path> graphsIntoGradients_;
-  std::unordered_map<const ir::Unit *, bool> usesAutograd_;
 };
 
 } // namespace oomlint::flow

@@ -139,6 +139,7 @@ Value Calls::decorate(State &state, const Slot &decorator, const Value &function
   const bool isInert = model::is(object(world_.soleObject(decorator.value)).model, Effect::Inert);
   const bool isClass = world_.find(function, ObjectKind::Class) != 0;
   if (isOurs(decorator.value) && !isInert) {
+    const ScopedValue decorating(decorating_, true);
     const Value result = call(state, decorator.value, Call().add(function));
     state.alive = true;
     const bool keepsClass = world_.find(result, ObjectKind::Class) != 0 ||
@@ -249,9 +250,7 @@ Value Calls::callFunction(State &state, ObjectId function, Call &call) {
         body != 0 && shouldFollow(state, body, call))
       return interpret(state, body, call, nullptr);
   if (shouldFollow(state, function, call)) return interpret(state, function, call, nullptr);
-  const bool mayBackward =
-      !code.isDeclaration() &&
-      model::mentions(object(function).unit->text(code.span), machine_.library.hints.backward);
+  const bool mayBackward = !code.isDeclaration() && is(Trait::MayBackward, function);
   const Escape escape = mayBackward ? Escape::Skipped : Escape::Unseen;
   machine_.memory.lose(state, world_.reference(function), escape);
   return unknown(state, function, call, escape);

@@ -2,6 +2,7 @@
 
 #include "flow/call.h"
 #include "flow/frame.h"
+#include "flow/traits.h"
 
 #include <functional>
 #include <unordered_set>
@@ -46,8 +47,8 @@ private:
     Tracked,   ///< It is given something that the analysis follows.
   };
 
-  bool isPromising(ObjectId function);
-  bool isShorterThan(std::size_t limit, const ir::Unit &unit, const ir::Function &function);
+  /// Of a function or a class.
+  bool is(Trait trait, ObjectId id) const;
   /// The user's model for a function of the project, by any tail of its dotted name.
   const model::Model *overrideOf(ObjectId function);
   /// Whether the call is given something that must be released.
@@ -66,9 +67,8 @@ private:
 
   std::unordered_set<const ir::Function *> followed_;
   std::unordered_set<const ir::Function *> shielded_;
-  std::unordered_map<const ir::Function *, bool> promising_;
-  std::unordered_map<const ir::Function *, std::size_t> lengths_;
   int nesting_ = 0;
+  bool decorating_ = false; ///< A decorator of the project is being applied.
 };
 
 } // namespace oomlint::flow

@@ -114,8 +114,7 @@ Value Effects::super() {
 Value Effects::apply(State &state, const model::Model &model, Call &call, ObjectId callee) {
   Value result = dispatch(state, model, call, callee);
   if (!machine_.followsData() || !state.alive) return result;
-  const std::string_view dotted = callee != 0 ? object(callee).name.view() : call.method.view();
-  const std::string_view name = dotted.substr(dotted.rfind('.') + 1);
+  const std::string_view name = lastPartOf(callee != 0 ? object(callee).name : call.method);
   machine_.buffers.onModelled(model, name, call, result);
   machine_.dataSets.onModelled(state, model, name, call, result);
   machine_.examples.onModelled(state, model, name, call, result);

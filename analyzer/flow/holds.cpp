@@ -56,20 +56,26 @@ bool Holds::outlivesIteration(Place place) const {
          frame.unit->controlFlow(*frame.function).isLoopCarried(place.field, frame.block);
 }
 
-void Holds::tag(State &state, Value &value, NodeId marker, int depth) {
-  // A backward pass that uses only the inputs in a row does not need the outputs beside them.
-  if (depth == limit::kHeapDepth ? value.graphs != 0 : machine_.autograd.mayBeOutput(value.graphs))
-    value.graphs = world_.sets.with(value.graphs, marker);
-  if (depth == 0) return;
-  for (const ObjectId id : world_.objectsOf(value)) {
-    if ((object(id).kind != ObjectKind::Container && object(id).kind != ObjectKind::Instance) ||
-        object(id).network)
-      continue;
-    const Shared<Fields> before = machine_.memory.fields(state, id);
-    for (auto [name, inner] : *before) {
-      const SetId untagged = inner.graphs;
-      if (!field::isInternal(name)) tag(state, inner, marker, depth - 1);
-      if (inner.graphs != untagged) machine_.memory.write(state, {id, name}, inner);
+void Holds::tagContents(State &state, const Value &value, NodeId marker) {
+  std::vector<ObjectId> seen;
+  SetId level = value.objects;
+  for (int depth = 0; depth < limit::kHeapDepth && level != 0; ++depth) {
+    for (const ObjectId id : world_.sets[std::exchange(level, 0)]) {
+      if ((object(id).kind != ObjectKind::Container && object(id).kind != ObjectKind::Instance) ||
+          object(id).network || std::ranges::count(seen, id) > 0)
+        continue;
+      seen.push_back(id);
+      const Shared<Fields> before = machine_.memory.fields(state, id);
+      for (auto [name, inner] : *before) {
+        if (field::isInternal(name)) continue;
+        level = world_.sets.unite(level, inner.objects);
+        // A backward pass that uses only the inputs in a row does not need the outputs beside them.
+        if (world_.sets.contains(inner.graphs, marker) ||
+            !machine_.autograd.mayBeOutput(inner.graphs))
+          continue;
+        inner.graphs = world_.sets.with(inner.graphs, marker);
+        machine_.memory.write(state, {id, name}, inner);
+      }
     }
   }
 }
@@ -91,7 +97,8 @@ NodeId Holds::mark(State &state, Place place, SetId present, Slot &kept) {
     if (repeating != machine_.loops.rend())
       hold.survives = world_.sets.with(hold.survives, repeating->id);
   }
-  tag(state, kept.value, marker, limit::kHeapDepth);
+  if (kept.value.graphs != 0) kept.value.graphs = world_.sets.with(kept.value.graphs, marker);
+  tagContents(state, kept.value, marker);
   return marker;
 }
 

@@ -45,7 +45,8 @@ private:
   };
 
   NodeId mark(State &state, Place place, SetId present, Slot &kept);
-  void tag(State &state, Value &value, NodeId marker, int depth);
+  /// Marks the outputs inside the containers and records that `value` refers to.
+  void tagContents(State &state, const Value &value, NodeId marker);
   SetId markersIn(const State &state, const Value &value);
   void emptied(SetId markers);
   bool outlivesIteration(Place place) const;

@@ -12,7 +12,6 @@ void Interpreter::run(Frame &frame, State state) {
   const ScopedValue current(machine_.frame, &frame);
   const ir::ControlFlow &flow = frame.unit->controlFlow(*frame.function);
   Schedule schedule{flow, std::vector<std::vector<State>>(flow.order().size())};
-  state.registers.assign(frame.function->registerCount, {Value::unset()});
   schedule.waiting[0].push_back(std::move(state));
   runRange(schedule, 0, static_cast<std::uint32_t>(flow.order().size()));
   // Only a goto into the middle of a loop leaves a state behind. Its path is unexplored.
@@ -71,7 +70,10 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
   if (schedule.waiting[header].empty() || machine_.abandoned) return;
   const Frame &frame = *machine_.frame;
   const ir::Block &block = frame.function->blocks[schedule.flow.order()[header]];
-  const LoopId id = world_.loops.obtain({&block, frame.context}).first;
+  const auto [id, isNew] = world_.loops.obtain({&block, frame.context});
+  const bool again =
+      !isNew && frame.unit->isPython() &&
+      std::ranges::any_of(machine_.loops, [](const ActiveLoop &outer) { return outer.round > 0; });
   world_.loops[id] = {.parent = machine_.loop(),
                       .context = frame.context,
                       .site = {frame.unit, frame.function, nullptr,
@@ -98,7 +100,7 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
     }
     // Two rounds make unknown all that the first one changes; more are a luxury.
     const std::uint32_t rounds = machine_.steps > limit::kStepsWithCalls ? 2 : limit::kLoopRounds;
-    changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned;
+    changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned && !again;
     schedule.waiting[header] = atHeader;
   }
   leaveLoop(schedule, header, end);
@@ -129,8 +131,10 @@ void Interpreter::runBlock(Schedule &schedule, std::uint32_t position) {
   schedule.position = position;
   const ir::Block &block = frame.function->blocks[frame.block];
   if (schedule.waiting[position].empty()) return;
-  for (State &state : std::exchange(schedule.waiting[position], {}))
+  for (State &state : std::exchange(schedule.waiting[position], {})) {
+    state.registers.resize(schedule.flow.registersOf(frame.block).used, {Value::unset()});
     runFrom(schedule, std::move(state), block.instructions.data());
+  }
 }
 
 void Interpreter::runFrom(Schedule &schedule, State state, const ir::Instruction *from) {
@@ -178,6 +182,8 @@ void Interpreter::send(Schedule &schedule, ir::BlockId target, State state) {
   const std::uint32_t position = schedule.flow.position(target);
   if (position <= schedule.position && schedule.leaving) return;
   if (position <= schedule.position) machine_.ownership.onBackEdge(state);
+  // What a statement left in its registers is not worth joining.
+  state.registers.resize(schedule.flow.registersOf(target).live, {Value::unset()});
   machine_.memory.add(schedule.waiting[position], std::move(state));
 }
 
@@ -212,6 +218,9 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
     } else {
       if (frame.isEntry) state.lastBranch = &terminator;
       machine_.leftovers.onBranch(state);
+      state.registers.resize(std::max(schedule.flow.registersOf(terminator.targets[0]).live,
+                                      schedule.flow.registersOf(terminator.targets[1]).live),
+                             {Value::unset()});
       State otherwise = state;
       machine_.conditions.assume(state, operand, true);
       machine_.conditions.assume(otherwise, operand, false);
@@ -245,6 +254,7 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
     machine_.foreignMemory.onReturn(state, operand.value);
     machine_.ownership.onExit(state, operand.value,
                               terminator.name == "end" ? Leak::Loss::End : Leak::Loss::Return);
+    state.registers.clear();
     machine_.calls.addOutcome(frame.returns, {std::move(state), operand.value});
     break;
   case Op::Throw:

@@ -3,7 +3,7 @@
 namespace oomlint::flow {
 namespace {
 
-std::string lastPart(Symbol dotted) { return dotted.str().substr(dotted.view().rfind('.') + 1); }
+std::string lastPart(Symbol dotted) { return std::string(lastPartOf(dotted)); }
 
 auto parameterCount(const ir::Function &function) {
   return std::ranges::count(function.variables, ir::VariableKind::Parameter, &ir::Variable::kind);

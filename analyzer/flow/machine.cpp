@@ -66,7 +66,7 @@ bool isUnitTest(const Site &function, const model::Library &library) {
   const bool isNamedTest = name.starts_with("test") || name.starts_with("_test");
   if (!isTestFile && !isNamedTest) return false;
   if (inTestFolder && (isTestFile || hasText(name, "test_"))) return true;
-  return model::mentions(unit.code(), library.hints.testing);
+  return has(Trait::UsesTestFramework, unit, library.hints);
 }
 
 } // namespace oomlint::flow

@@ -30,6 +30,7 @@
 #include "flow/shipping.h"
 #include "flow/sizes.h"
 #include "flow/slots.h"
+#include "flow/traits.h"
 #include "flow/watch.h"
 
 namespace oomlint::flow {

@@ -113,7 +113,7 @@ bool Members::isNamedTeardown(const ir::Function &function) const {
   // A method such as `freeWeights` is for one part, so only a free function may say more than the
   // verb.
   std::string name;
-  for (const char c : function.name.view().substr(function.name.view().rfind('.') + 1))
+  for (const char c : lastPartOf(function.name))
     if (c != '_') name += static_cast<char>(std::tolower(static_cast<unsigned char>(c)));
   const bool isMethod = machine_.entry.unit->parent(function)->kind == ir::FunctionKind::Class;
   return std::ranges::any_of(machine_.library.hints.teardowns, [&](const std::string &verb) {

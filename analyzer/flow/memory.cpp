@@ -19,11 +19,10 @@ Value Memory::read(const State &state, Place place) const {
 }
 
 Fields &Memory::edit(State &state, ObjectId id) {
-  if (!state.heap.find(id)) {
-    Shared<Fields> initial = fields(state, id);
-    state.heap[id] = std::move(initial);
-  }
-  return state.heap[id].edit();
+  const bool isNew = !state.heap.find(id);
+  Shared<Fields> &own = state.heap[id];
+  if (const Shared<Fields> *initial = isNew ? published(id) : nullptr) own = *initial;
+  return own.edit();
 }
 
 void Memory::store(State &state, Place place, Slot source, bool weak) {
@@ -175,9 +174,10 @@ bool Memory::joinBucket(Shared<Heap::Bucket> &into, const Heap::Bucket &from) {
 
 bool Memory::join(State &into, const State &from) {
   bool changed = false;
-  for (std::size_t index = 0; index < into.heap.buckets.size(); ++index)
-    if (!into.heap.buckets[index].sameAs(from.heap.buckets[index]))
-      changed |= joinBucket(into.heap.buckets[index], *from.heap.buckets[index]);
+  for (std::size_t index = 0; index < Heap::kBuckets; ++index)
+    if (const auto &theirs = (*from.heap.buckets)[index];
+        !(*into.heap.buckets)[index].sameAs(theirs))
+      changed |= joinBucket(into.heap.buckets.edit()[index], *theirs);
 
   into.registers.resize(std::max(into.registers.size(), from.registers.size()));
   for (std::size_t i = 0; i < from.registers.size(); ++i) {

@@ -9,7 +9,10 @@ namespace {
 constexpr char kModuleKey = 0, kNameKey = 0, kImportKey = 0, kTypeKey = 0, kGlobalKey = 0;
 constexpr int kWildcardDepth = 4;
 
-Symbol dotted(Symbol prefix, Symbol name) { return Symbol(prefix.str() + '.' + name.str()); }
+Symbol dotted(Symbol prefix, Symbol name) {
+  thread_local std::string text;
+  return Symbol(text.assign(prefix.view()).append(1, '.').append(name.view()));
+}
 
 } // namespace
 
@@ -51,7 +54,7 @@ ObjectId Names::external(Symbol name) {
 }
 
 ObjectId Names::externalMember(ObjectId name, Symbol member) {
-  ObjectId &id = resolved_[{&kNameKey, name, member}];
+  ObjectId &id = resolved_[Key{&kNameKey, name, member}];
   if (id == 0) id = external(dotted(object(name).name, member));
   return id;
 }
@@ -66,7 +69,7 @@ ObjectId Names::unqualified(Symbol name) {
 }
 
 Value Names::import(ObjectId importer, Symbol name) {
-  ObjectId &id = resolved_[{&kImportKey, importer, name}];
+  ObjectId &id = resolved_[Key{&kImportKey, importer, name}];
   if (id == 0) {
     const std::string path =
         machine_.library.hints.isModelled(name.view())
@@ -83,9 +86,10 @@ Value Names::definition(ObjectId scope, Symbol name) {
   const auto stores = outline.stores.find(name);
   if (stores == outline.stores.end()) return Value::unset();
   // A definition that refers to itself finds Unset here, and so sees only the other definitions.
-  const auto [known, isNew] = definitions_.try_emplace({nullptr, scope, name}, Value::unset());
-  Value &value = known->second;
+  const auto [known, isNew] = definitions_.obtain({nullptr, scope, name});
+  Value &value = definitions_[known];
   if (!isNew) return value;
+  value = Value::unset();
   for (const ir::Point &store : stores->second)
     value = joined(value,
                    machine_.interpreter.evaluate(scope, store, store.instruction->operands[0].reg));
@@ -132,7 +136,7 @@ Value Names::load(const State &state, Place variable) {
   const ir::Variable *declared = scope.function->variable(variable.field);
   Value value = Value::unset();
   if (scope.kind == ObjectKind::Module) {
-    ObjectId &builtin = resolved_[{&kGlobalKey, variable.object, variable.field}];
+    ObjectId &builtin = resolved_[Key{&kGlobalKey, variable.object, variable.field}];
     if (builtin == 0) value = global(variable.object, variable.field);
     if (value.isSet()) return value;
     if (!declared && scope.unit->isPython() &&
@@ -208,12 +212,10 @@ void Names::applyType(Value &value, ObjectId scope, Symbol type) {
       object(id).type != 0 && !model::is(object(object(id).type).model, model::Effect::Inert);
   if (type.empty() || id == 0 || (object(id).kind != ObjectKind::Open && !isBlock) || isTyped)
     return;
-  const Key key{&kTypeKey, enclosingScope(scope, ir::kGlobalScope), type};
-  if (resolved_.try_emplace(key, 0).second) {
-    const ObjectId found = resolveType(scope, type);
-    resolved_[key] = found;
-  }
-  if (const ObjectId resolved = resolved_[key]) {
+  const auto [known, isNew] =
+      resolved_.obtain({&kTypeKey, enclosingScope(scope, ir::kGlobalScope), type});
+  if (isNew) resolved_[known] = resolveType(scope, type);
+  if (const ObjectId resolved = resolved_[known]) {
     if (isBlock)
       machine_.members.onRecord(id, resolved);
     else if (object(id).type == 0 || object(resolved).network ||

@@ -43,8 +43,8 @@ private:
   Value global(ObjectId module, Symbol name, int depth = 0);
   ObjectId resolveType(ObjectId scope, Symbol type);
 
-  std::unordered_map<Key, Value, Key::Hash> definitions_;
-  std::unordered_map<Key, ObjectId, Key::Hash> resolved_; ///< Imports, members of names, and types.
+  Table<Value> definitions_;
+  Table<ObjectId> resolved_; ///< Imports, members of names, and types.
 };
 
 } // namespace oomlint::flow

@@ -11,29 +11,27 @@ using model::Effect;
 const Symbol kForward{"forward"};
 /// Layers this deep within a pass are not read: they only add to the pass's one node.
 constexpr int kLayerDepth = 2;
-/// Stands for the freezing statements of a file whose inputs turn gradients off.
-constexpr std::string_view kEverything = "*";
 
 /// Each line with a marker, from the `for p in net.parameters():` above it if there is one.
 std::string freezingStatements(std::string_view text, const std::vector<std::string> &markers) {
   constexpr int kLinesAbove = 4;
   std::string statements;
-  if (!model::mentions(text, markers)) return statements;
-  std::vector<std::string_view> lines = split(text, '\n');
-  std::erase_if(lines, [](std::string_view line) { return trim(line).empty(); });
-  for (auto line = lines.begin(); line != lines.end(); ++line) {
-    if (!model::mentions(*line, markers)) continue;
-    auto first = line;
-    while (first != lines.begin() && line - first < kLinesAbove && !hasText(*first, "for "))
-      --first;
-    for (first = hasText(*first, "for ") ? first : line; first <= line; ++first)
-      statements.append(*first) += '\n';
+  const auto lineStart = [&](std::size_t at) { return at == 0 ? 0 : text.rfind('\n', at - 1) + 1; };
+  for (const std::string &marker : markers) {
+    for (std::size_t at = findText(text, marker); at != std::string_view::npos;) {
+      const std::size_t end = std::min(text.find('\n', at), text.size());
+      std::size_t first = lineStart(at);
+      const auto lines = [&] { return text.substr(first, end - first); };
+      for (int above = 0; first > 0 && above < kLinesAbove && !hasText(lines(), "for ");) {
+        const std::size_t below = std::exchange(first, lineStart(first - 1));
+        above += trim(text.substr(first, below - first)).empty() ? 0 : 1;
+      }
+      if (!hasText(lines(), "for ")) first = lineStart(at);
+      statements.append(lines()) += '\n';
+      at = findText(text, marker, end);
+    }
   }
   return statements;
-}
-
-std::string_view lastPartOf(Symbol dotted) {
-  return dotted.view().substr(dotted.view().rfind('.') + 1);
 }
 
 bool readsNothing(const Object &method) {
@@ -145,14 +143,13 @@ bool Networks::mayBeFrozen(ObjectId network) {
   const model::Hints &hints = machine_.library.hints;
   const auto freezesIn = [&](const ir::Unit *unit) -> const std::string & {
     const auto [known, isNew] = freezes_.try_emplace(unit);
-    if (!isNew) return known->second;
-    const auto isThere = [&](const std::string &word) { return hasText(unit->code(), word); };
-    known->second = std::ranges::all_of(hints.gradOffByInput, isThere)
-                        ? std::string(kEverything)
-                        : freezingStatements(unit->code(), hints.freezing);
+    if (isNew && has(Trait::Freezes, *unit, hints))
+      known->second = freezingStatements(unit->code(), hints.freezing);
     return known->second;
   };
-  if (freezesIn(machine_.frame->unit) == kEverything) return true;
+  if (has(Trait::TurnsGradOffByInput, *machine_.frame->unit, hints)) return true;
+  if (freezesIn(machine_.frame->unit).empty() && freezesIn(machine_.entry.unit).empty())
+    return false;
   if (object(network).kind == ObjectKind::Instance && !object(network).lazy) return false;
   // The names by which this call knows the network: `self.teacher(x)` gives "teacher".
   std::string spelled(

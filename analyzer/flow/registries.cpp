@@ -60,7 +60,7 @@ Value Registries::apply(State &state, const model::Model &model, Call &call, Obj
         (object(object(receiver).type).kind != ObjectKind::Name ||
          machine_.library.function(
              Symbol(object(object(receiver).type).name.str() + '.' + call.method.str())) != &model);
-    if (!byNameAlone || (model::mentions(machine_.frame->unit->code(), hints.graphMode) &&
+    if (!byNameAlone || (has(Trait::UsesGraphMode, *machine_.frame->unit, hints) &&
                          (model.effect == Effect::GraphOp ||
                           model::mentions(machine_.site().text(), hints.sessions))))
       log(model, world_.soleObject(call.value(call.positionalCount() > 1 ? 1 : 0)));

@@ -138,7 +138,8 @@ void Shipping::sendArgument(Trip &trip, const Slot &argument) {
   const ir::Instruction *read = argument.definition;
   if (read && read->op == ir::Op::Make)
     for (const ir::Operand &part : read->operands)
-      if (trip.state.registers[part.reg].definition < read)
+      if (part.reg < trip.state.registers.size() &&
+          trip.state.registers[part.reg].definition < read)
         sendArgument(trip, trip.state.registers[part.reg]);
   if (!read || (read->op != ir::Op::Load && read->op != ir::Op::GetField)) return;
   Capture capture{.form = Capture::Form::RepeatedArgument,
@@ -169,7 +170,7 @@ void Shipping::embed(const State &state, const model::Shipper &shipper, const Ca
   const ir::Instruction *read = call.arguments.empty() ? nullptr : call.arguments[0].definition;
   // In eager mode it makes a tensor like any other.
   if (!read || machine_.lazyDepth > 0 ||
-      !model::mentions(machine_.frame->unit->code(), machine_.library.hints.graphMode))
+      !has(Trait::UsesGraphMode, *machine_.frame->unit, machine_.library.hints))
     return;
   Trip trip{state, shipper, machine_.site()};
   weigh(trip, call.value(0),

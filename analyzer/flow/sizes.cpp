@@ -44,9 +44,8 @@ SizeId Sizes::ofNetwork(const model::Model &model, ObjectId maker, const Call &c
   if (model.elementBytes > 0 && rows && columns && *rows > 0 && *columns > 0)
     return add({{*rows, *columns}, !call.value(0).constant || !call.value(1).constant},
                model.elementBytes, model.elementType);
-  const std::string_view dotted = object(maker).name.view();
   const std::string_view name =
-      call.value(0).asString() ? call.value(0).text.view() : dotted.substr(dotted.rfind('.') + 1);
+      call.value(0).asString() ? call.value(0).text.view() : lastPartOf(object(maker).name);
   const model::Model *known = machine_.library.exactFunction(
       Symbol("pretrained." + std::string(name.substr(name.rfind('/') + 1))));
   // A narrower type may be asked for, and then the number of bytes is not known.

@@ -25,10 +25,7 @@ public:
     if (box_ && --box_->owners == 0) delete box_;
   }
 
-  const T &operator*() const {
-    static const T empty{};
-    return box_ ? box_->value : empty;
-  }
+  const T &operator*() const { return box_ ? box_->value : kEmpty; }
   const T *operator->() const { return &**this; }
   T &edit() {
     if (!box_ || box_->owners > 1) *this = Shared(new Box{**this});
@@ -44,6 +41,7 @@ private:
   };
   explicit Shared(Box *box) : box_(box) {}
 
+  static inline const T kEmpty{};
   Box *box_ = nullptr;
 };
 
@@ -52,6 +50,13 @@ template <typename Key, typename Mapped>
 class FlatMap {
 public:
   const Mapped *find(Key key) const {
+    // Comparing for equality is much cheaper than for order.
+    constexpr std::size_t kFew = 24;
+    if (entries_.size() <= kFew) {
+      for (const auto &entry : entries_)
+        if (entry.first == key) return &entry.second;
+      return nullptr;
+    }
     const auto at = lowerBound(key);
     return at != entries_.end() && at->first == key ? &at->second : nullptr;
   }
@@ -89,18 +94,20 @@ using Fields = FlatMap<Symbol, Value>;
 struct Heap {
   using Bucket = FlatMap<ObjectId, Shared<Fields>>;
 
-  const Shared<Fields> *find(ObjectId id) const { return buckets[id % buckets.size()]->find(id); }
-  Shared<Fields> &operator[](ObjectId id) { return buckets[id % buckets.size()].edit()[id]; }
+  static constexpr std::size_t kBuckets = 16;
+
+  const Shared<Fields> *find(ObjectId id) const { return (*buckets)[id % kBuckets]->find(id); }
+  Shared<Fields> &operator[](ObjectId id) { return buckets.edit()[id % kBuckets].edit()[id]; }
   void erase(ObjectId id) {
-    if (find(id)) buckets[id % buckets.size()].edit().erase(id);
+    if (find(id)) buckets.edit()[id % kBuckets].edit().erase(id);
   }
   template <typename Visit>
   void forEach(Visit visit) const {
-    for (const Shared<Bucket> &bucket : buckets)
+    for (const Shared<Bucket> &bucket : *buckets)
       for (const auto &[id, fields] : *bucket) visit(id, *fields);
   }
 
-  std::array<Shared<Bucket>, 16> buckets;
+  Shared<std::array<Shared<Bucket>, kBuckets>> buckets;
 };
 
 enum class GradMode : std::uint8_t {

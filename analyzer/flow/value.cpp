@@ -45,6 +45,11 @@ Value join(const Value &a, const Value &b, IdSets &sets) {
   return both;
 }
 
-Symbol field::index(std::int64_t position) { return Symbol('#' + std::to_string(position)); }
+Symbol field::index(std::int64_t position) {
+  const auto spell = [](std::int64_t number) { return Symbol('#' + std::to_string(number)); };
+  static const std::array kFirst{spell(0), spell(1), spell(2), spell(3), spell(4), spell(5)};
+  return position >= 0 && position < std::ssize(kFirst) ? kFirst[static_cast<std::size_t>(position)]
+                                                        : spell(position);
+}
 
 } // namespace oomlint::flow

@@ -116,6 +116,7 @@ public:
 
   Entry &operator[](Id id) { return chunks_[id / kChunk][id % kChunk]; }
   const Entry &operator[](Id id) const { return chunks_[id / kChunk][id % kChunk]; }
+  Entry &operator[](const Key &key) { return (*this)[obtain(key).first]; }
   Id size() const { return static_cast<Id>(keys_.size()); }
   /// The entry for `key`, and whether it is new.
   std::pair<Id, bool> obtain(const Key &key) {

@@ -1,7 +1,9 @@
 #include "ir/control_flow.h"
 
 #include <algorithm>
+#include <bit>
 #include <ranges>
+#include <utility>
 
 namespace oomlint::ir {
 namespace {
@@ -32,6 +34,43 @@ ControlFlow::ControlFlow(const Function &function)
   findLoops(blocks);
   layOut(blocks);
   computeLiveness();
+  countRegisters();
+}
+
+void ControlFlow::countRegisters() {
+  // The last bit stands for all further registers, and no write clears it.
+  constexpr Register kLast = 63;
+  const auto bitOf = [&](Register reg) { return std::uint64_t{1} << std::min(reg, kLast); };
+  std::vector<std::uint64_t> live(function_.blocks.size());
+  std::vector<std::uint64_t> written(function_.blocks.size());
+  registers_.resize(function_.blocks.size());
+  for (const BlockId block : order_) {
+    std::uint32_t &used = registers_[block].used;
+    for (const Instruction &instruction : function_.blocks[block].instructions) {
+      for (const Operand &operand : instruction.operands) {
+        live[block] |= bitOf(operand.reg) & ~written[block];
+        used = std::max(used, operand.reg + 1);
+      }
+      if (instruction.result == kNone) continue;
+      if (instruction.result < kLast) written[block] |= bitOf(instruction.result);
+      used = std::max(used, instruction.result + 1);
+    }
+  }
+  for (bool changed = true; std::exchange(changed, false);) {
+    for (const BlockId block : order_ | std::views::reverse) {
+      const std::uint64_t before = live[block];
+      for (const BlockId next : successors(function_.blocks[block]))
+        if (next != kNone)
+          live[block] |=
+              live[next] & ~(next == function_.blocks[block].unwind ? 0 : written[block]);
+      changed |= live[block] != before;
+    }
+  }
+  for (const BlockId block : order_) {
+    const auto count = static_cast<std::uint32_t>(std::bit_width(live[block]));
+    registers_[block].live = count > kLast ? function_.registerCount : count;
+    registers_[block].used = std::max(registers_[block].used, registers_[block].live);
+  }
 }
 
 std::vector<BlockId> ControlFlow::reversePostOrder() const {

@@ -19,6 +19,13 @@ public:
   std::uint32_t loopEnd(BlockId header) const { return loopEnd_[header]; }
   bool inLoop(BlockId block) const { return innermostLoop_[block] != kNone; }
 
+  /// Registers are numbered like a stack, so those of a block are counted from the first.
+  struct Registers {
+    std::uint32_t live = 0; ///< At its start.
+    std::uint32_t used = 0; ///< These, and all that it touches.
+  };
+  Registers registersOf(BlockId block) const { return registers_[block]; }
+
   /// Whether the local may be read, from `from` (an instruction of `block`) on, before it is set.
   bool isLive(Symbol variable, BlockId block, const Instruction *from) const;
   /// Whether some loop around `block` reads the value that its previous iteration left.
@@ -31,6 +38,7 @@ private:
   void findLoops(const std::vector<BlockId> &blocks);
   void layOut(const std::vector<BlockId> &blocks);
   void computeLiveness();
+  void countRegisters();
   bool liveAtStart(Symbol variable, BlockId block) const;
 
   const Function &function_;
@@ -41,6 +49,7 @@ private:
   std::vector<BlockId> outerLoop_;     ///< By header.
   std::unordered_map<Symbol, std::uint32_t> variableIndex_;
   std::vector<Bits> liveIn_;
+  std::vector<Registers> registers_;
 };
 
 } // namespace oomlint::ir

@@ -57,7 +57,8 @@ Point soleDefinitionOf(Register reg, Point user, const Function &function) {
 
 Unit::Unit(Module module, std::vector<std::shared_ptr<const SourceFile>> sources)
     : module_(std::move(module)), sources_(std::move(sources)), outlines_(module_.functions.size()),
-      bodies_(module_.deferred.size()), controlFlows_(module_.functions.size()) {
+      bodies_(module_.deferred.size()), controlFlows_(module_.functions.size()),
+      notes_(module_.functions.size()) {
   for (const Function &function : module_.functions) outlineFunction(function);
 }
 

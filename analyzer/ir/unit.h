@@ -4,6 +4,7 @@
 #include "ir/ir.h"
 #include "source/source_file.h"
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -77,6 +78,11 @@ public:
   /// The gaps that have come to light in the top level and in these functions, in order.
   std::vector<Gap> gapsIn(const std::vector<const Function *> &functions) const;
 
+  /// Whether it may define a function or a class. This parses no body.
+  bool hasNested(const Function &function) const {
+    return function.deferred != kNone ? module_.deferred[function.deferred].nested > 0
+                                      : !outline(function).children.empty();
+  }
   /// Whether a nested function uses this variable of `function`.
   bool isShared(const Function &function, Symbol name) const;
   /// The stores to this field of a method's first parameter.
@@ -85,6 +91,11 @@ public:
     return outlines_[index(withBody(function))];
   }
   const ControlFlow &controlFlow(const Function &function) const;
+
+  /// Bits in which the engine keeps what it has read in the function's text. They start at 0.
+  std::atomic<std::uint32_t> &notesOn(const Function &function) const {
+    return notes_[index(function)];
+  }
 
 private:
   struct LazyControlFlow {
@@ -115,6 +126,7 @@ private:
   mutable std::vector<LazyControlFlow> controlFlows_;
   mutable std::once_flag blanked_;
   mutable std::string code_;
+  mutable std::vector<std::atomic<std::uint32_t>> notes_;
 };
 
 /// The instruction before `user`, in the same block, that sets `reg`; null if there is none.

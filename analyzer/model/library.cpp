@@ -40,8 +40,8 @@ void Library::bindFunction(std::string_view pattern, const Model *model) {
 }
 
 const Model *Library::find(const Table &table, Symbol name) {
-  const auto found = table.find(name);
-  return found == table.end() ? nullptr : found->second;
+  const Model *const *found = table.find(name);
+  return found ? *found : nullptr;
 }
 
 const Model *Library::function(Symbol name) const {

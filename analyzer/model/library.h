@@ -2,7 +2,7 @@
 
 // What libraries do, in terms that the flow engine understands. docs/models.md is the reference.
 
-#include "source/symbol.h"
+#include "source/symbol_map.h"
 
 #include <deque>
 #include <functional>
@@ -248,7 +248,7 @@ public:
   std::map<std::string, const Shipper *> shippers; ///< By the key that models name them with.
 
 private:
-  using Table = std::unordered_map<Symbol, const Model *>;
+  using Table = SymbolMap<const Model *>;
   static constexpr std::size_t kReceivers = static_cast<std::size_t>(Receiver::Override) + 1;
 
   struct Pattern {

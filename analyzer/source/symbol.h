@@ -37,6 +37,11 @@ private:
   const Entry *entry_ = nullptr;
 };
 
+/// What follows the last dot; all of it if there is none.
+inline std::string_view lastPartOf(Symbol dotted) {
+  return dotted.view().substr(dotted.view().rfind('.') + 1);
+}
+
 } // namespace oomlint
 
 template <>

@@ -55,14 +55,18 @@ private:
 } // namespace
 
 std::size_t findText(std::string_view text, std::string_view part, std::size_t from) {
-  // Blocks in which the first and last letter never meet are passed over. Compilers vectorize this.
-  constexpr std::size_t kBlock = 64;
+  // Blocks in which the first, middle and last letter never meet are passed over. Compilers
+  // vectorize this.
+  constexpr std::size_t kBlock = 32;
+  const std::size_t half = part.size() / 2;
   for (; part.size() > 1 && from + kBlock + part.size() <= text.size(); from += kBlock) {
     const char *first = text.data() + from;
+    const char *middle = first + half;
     const char *last = first + part.size() - 1;
     unsigned char meet = 0;
     for (std::size_t i = 0; i < kBlock; ++i)
       meet |= static_cast<unsigned char>(first[i] == part.front()) &
+              static_cast<unsigned char>(middle[i] == part[half]) &
               static_cast<unsigned char>(last[i] == part.back());
     if (meet == 0) continue;
     if (const std::size_t at = text.substr(from, kBlock + part.size() - 1).find(part);
@@ -114,12 +118,6 @@ std::string suggestion(std::string_view name, const std::vector<std::string_view
   if (nearest == names.end() || distance(*nearest) > std::max(name.size(), nearest->size()) / 2)
     return {};
   return "; did you mean '" + std::string(*nearest) + "'?";
-}
-
-std::uint64_t stableHash(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-  return hash;
 }
 
 std::size_t utf8Length(std::string_view text) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <string>
 #include <string_view>
@@ -8,8 +9,14 @@
 namespace oomlint {
 
 inline bool isWordByte(char c) {
-  return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9') || c == '_' ||
-         static_cast<unsigned char>(c) >= 0x80;
+  static constexpr auto kTable = [] {
+    std::array<bool, 256> table{};
+    for (std::size_t b = 0; b < table.size(); ++b)
+      table[b] = (b >= 'a' && b <= 'z') || (b >= 'A' && b <= 'Z') || (b >= '0' && b <= '9') ||
+                 b == '_' || b >= 0x80;
+    return table;
+  }();
+  return kTable[static_cast<unsigned char>(c)];
 }
 
 /// As `find`, but quick in long texts, where a word's first letter is everywhere.
@@ -31,7 +38,11 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 std::string suggestion(std::string_view name, const std::vector<std::string_view> &names);
 
 /// FNV-1a: the same on every machine, unlike std::hash.
-std::uint64_t stableHash(std::string_view text);
+inline std::uint64_t stableHash(std::string_view text) {
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  return hash;
+}
 
 /// Bytes in the UTF-8 character that starts `text`, or 0 if it starts with none.
 std::size_t utf8Length(std::string_view text);

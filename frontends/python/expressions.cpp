@@ -16,15 +16,24 @@ constexpr std::size_t kLongestConstantString = 200;
 constexpr std::size_t kLargestTrackedLiteral = 256;
 
 /// In `[*a.b()]` the grammar wraps only `a` in the splat, so look down the left edge.
-bool startsWithSplat(const Node &node) {
+const Node &leftEdgeOf(const Node &node) {
   const Node *at = &node;
   while (at->kind == Kind::Call || at->kind == Kind::Attribute || at->kind == Kind::Subscript ||
          at->kind == Kind::Binary)
     at = &at->child();
-  return at->kind == Kind::ListSplat;
+  return *at;
 }
 
+bool startsWithSplat(const Node &node) { return leftEdgeOf(node).kind == Kind::ListSplat; }
+
 } // namespace
+
+ir::Span Lowering::span(const Node &node) {
+  // The star belongs to none of the nodes that the grammar put around it.
+  const Node &edge = leftEdgeOf(node);
+  const bool hasStar = &edge != &node && edge.kind == Kind::ListSplat && edge.child();
+  return {0, hasStar ? edge.child().begin : node.begin, node.end};
+}
 
 Symbol Lowering::between(const Node &left, const Node &right) const {
   if (!left || right.begin < left.end) return {};

@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstring>
 
 namespace oomlint::python {
 namespace {
@@ -101,8 +102,9 @@ private:
     const std::string_view rest = std::string_view(text_).substr(at);
     constexpr std::string_view kKeywords[] = {"def ",    "class ", "async def ", "return ",
                                               "import ", "with ",  "while ",     "try:"};
-    return std::ranges::any_of(kKeywords,
-                               [&](std::string_view keyword) { return rest.starts_with(keyword); });
+    return std::ranges::any_of(kKeywords, [&](std::string_view keyword) {
+      return peek(at) == keyword[0] && rest.starts_with(keyword);
+    });
   }
 
   /// Of the `=` at the cursor.
@@ -164,7 +166,13 @@ private:
     const bool triple = tripleAt(at_);
     at_ += triple ? 3 : 1;
     const std::uint32_t begin = offset();
-    while (skipTo(kStringStops)) {
+    // Docstrings are much of a file, and the C library passes over them many bytes at a time.
+    const auto skipPlain = [&] {
+      if (!triple || formatted) return skipTo(kStringStops);
+      at_ = offset() + std::strcspn(text_.c_str() + offset(), quote == '"' ? "\\\"" : "\\'");
+      return at_ < text_.size();
+    };
+    while (skipPlain()) {
       const char c = text_[at_];
       if (triple ? tripleAt(at_) : c == quote) {
         if (!formatted && at_ > begin) shadow_.literals.push_back({begin, offset()});

@@ -63,6 +63,28 @@ def generate():
     if (entry.path().extension() == ".py") expectSameIr(system::readFile(entry.path(), 1'000'000));
 }
 
+TEST(Deferral, GivesThatIrWhereALineIsParsedInParts) {
+  expectSameIr(R"py(
+class A(B, *bases(1), meta=M):
+    def f(self, a: D[int, str] = (1, 2), /, *, b=[g(1)], **c):
+        [x, y.z], (p, *q) = g(*a.b(1), k={"a,": h(1, (2,)), **c}, **d[1, 2]), (a + b)
+        s = {1, 2}, {}, [], (), g(), [v for v, w in g(1, 2)], g(v for v in (a, b))
+        t = g(lambda u, v=h(1, 2): u, w := 3, f"{h(1, 2)}, {a["k"]}", f"""a " (b, c)""", "\",")
+        with (g(1, 2) as u, h(3)):
+            del (u, v), x[g(1, 2)]
+        r = [*a.b(), *c[1:]], (*a.b, 1)
+        print(a, b, file=g(1,),)
+        for (i, j) in [(1, 2), (3, 4)]: g(i)(j, [i, [j, [i]]])[0](1)
+)py");
+}
+
+TEST(Deferral, FindsAnErrorAmongTheItemsOfALine) {
+  for (const std::string call : {"g(a,, b)", "g(a, b c)", "[a, k=1]"}) {
+    const Unit unit = lowerWith(python::lowerOnDemand, "def f():\n  x = " + call + "\n");
+    EXPECT_FALSE(unit.gapsIn(unit.allFunctions()).empty()) << call;
+  }
+}
+
 TEST(Deferral, ParsesABodyOnlyWhenItIsAskedFor) {
   const Unit unit = lowerWith(python::lowerOnDemand, "class A:\n"
                                                      "  def f(self):\n    self.a = 1\n"

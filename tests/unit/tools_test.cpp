@@ -15,11 +15,18 @@ namespace {
 
 TEST(ImportScan, FindsWhatAStatementMayLoad) {
   const std::vector<std::string> expected{"a.b", "a", "c", ".", ".d", "e", "e.f", "e.h"};
-  std::vector<std::string> imports;
+  std::vector<Import> imports;
   survey("import a.b as x, c\n  from . import d\nimportant = 1 # import no\nfrom e "
          "import (f as g, # x\n h)\n'import not'\n",
          CueBook(rules::builtinLibrary()), imports);
-  EXPECT_EQ(imports, expected);
+  std::vector<std::string> modules;
+  std::vector<std::size_t> namesTaken;
+  for (const Import &each : imports) {
+    modules.push_back(each.module);
+    namesTaken.push_back(each.names.size());
+  }
+  EXPECT_EQ(modules, expected);
+  EXPECT_EQ(namesTaken, (std::vector<std::size_t>{0, 0, 0, 1, 0, 2, 0, 0}));
 }
 
 TEST(Terminal, NeverPassesControlCharactersOn) {

@@ -26,7 +26,7 @@ public:
         index_(state.index()) {}
 
   std::vector<Finding> run(CheckResult &result) && {
-    // A finding in a named file can start in any file that imports it. And whether a finding
+    // A finding in a named file can start in any file that uses it. And whether a finding
     // stands can depend on the callers of where it lies, so those follow in further rounds.
     for (std::set<std::string> wanted = startingFiles(); !wanted.empty();
          wanted = filesThatMaySettle())
@@ -52,7 +52,7 @@ public:
 
 private:
   std::set<std::string> startingFiles() {
-    std::set<std::string> files = index_.withImporters(named_);
+    std::set<std::string> files = index_.withUsers(named_);
     const auto isLeftOut = [&](const std::string &file) {
       return !isPython(file) && !isHeader(file) && !named_.contains(file);
     };
@@ -121,7 +121,7 @@ private:
         if (finding.premise) entries.insert(finding.premise->name);
       }
     }
-    std::set<std::string> files = index_.withImporters(involved);
+    std::set<std::string> files = index_.withUsers(involved);
     for (const Symbol entry : entries) files.merge(index_.callersOf(entry));
     std::erase_if(files, [&](const std::string &file) { return results_.contains(file); });
     return files;

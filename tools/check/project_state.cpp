@@ -78,7 +78,8 @@ ProjectState::ProjectState(fs::path root, Config config, std::vector<std::string
       indexed_(std::ranges::any_of(named, isPython) ? pythonFilesIn(allFiles_)
                                                     : std::vector<std::string>{}),
       pythonCache_(openCache("python", indexed_)), modules_(project_.root, sources),
-      index_(indexed_, modules_, sources, project_.library, options.threads, indexStore()) {
+      index_(indexed_, modules_, sources, project_.library, options.minSeverity == Severity::Note,
+             options.threads, indexStore()) {
   setUpNative();
 }
 
@@ -118,8 +119,8 @@ PythonIndex::Store ProjectState::indexStore() {
   if (!pythonCache_) return {};
   const auto exchange = [](Archive &archive, PythonIndex::Scan &scan) {
     Survey &survey = scan.survey;
-    archive(scan.imports, survey.pieces, survey.mentions, survey.isWellFormed, survey.hasWildcard,
-            survey.namesAutograd, survey.namesFramework);
+    archive(scan.imports, scan.bindings, survey.pieces, survey.mentions, survey.isWellFormed,
+            survey.hasWildcard, survey.namesAutograd, survey.namesFramework);
   };
   return {.load =
               [=, this](const std::string &file, PythonIndex::Scan &scan) {

@@ -69,6 +69,13 @@ Cues cuesOf(const model::Model &model) {
 
 bool isCapitalized(std::string_view word) { return word[0] >= 'A' && word[0] <= 'Z'; }
 
+std::uint64_t lettersOf(std::string_view text) {
+  std::uint64_t letters = 0;
+  for (const char c : text)
+    if (c != '*') letters |= std::uint64_t{1} << (static_cast<unsigned char>(c) % 64U);
+  return letters;
+}
+
 } // namespace
 
 CueBook::CueBook(const model::Library &library) : library_(library) {
@@ -103,10 +110,13 @@ void CueBook::addFunction(std::string_view dotted, const model::Model &model) {
     const Member &member = members_.emplace_back(
         Member{std::string(part), std::string(literals.front()),
                std::string(parts.size() > 1 ? parts[0] : ""), cues, needsCall});
-    if (hasText(part, "*"))
-      patterns_.push_back(&member);
-    else
+    if (!hasText(part, "*")) {
       words_[stableHash(part)].members.push_back(&member);
+      return;
+    }
+    for (std::size_t initial = 0; initial < patterns_.size(); ++initial)
+      if (part[0] == '*' || part[0] == static_cast<char>(initial))
+        patterns_[initial].emplace_back(lettersOf(part), &member);
   };
   // Any member of a module: then the module's name is the cue.
   const bool isWholeModule =
@@ -126,10 +136,10 @@ const CueBook::Word *CueBook::find(std::string_view word, std::uint64_t hash) co
   const auto exact = words_.find(hash);
   const Word *found = exact == words_.end() ? nullptr : &exact->second;
   thread_local Word extended;
-  for (const Member *member : patterns_) {
+  const std::uint64_t letters = lettersOf(word);
+  for (const auto &[needed, member] : patterns_[static_cast<unsigned char>(word[0])]) {
     const std::string &pattern = member->pattern;
-    if ((pattern.front() != '*' && pattern.front() != word.front()) ||
-        (pattern.back() != '*' && pattern.back() != word.back()) ||
+    if ((needed & ~letters) != 0 || (pattern.back() != '*' && pattern.back() != word.back()) ||
         !hasText(word, member->literal) || !matchGlob(pattern, word, '.'))
       continue;
     if (found != &extended) extended = found ? *found : Word{};

@@ -31,6 +31,8 @@ constexpr Cues kBelow = 1U << 17U;     ///< Something that it calls has cues tha
 constexpr Cues kModelled = 1U << 18U;  ///< Of a word: it is a method of some library.
 constexpr Cues kBuiltIn = 1U << 19U;   ///< Of a word: it is a function of the language.
 constexpr Cues kReflects = 1U << 20U;  ///< It may reach code by a name that it computes.
+constexpr Cues kRunsPass = 1U << 21U;  ///< It may call a network, or something that does.
+constexpr Cues kEvenOnce = 1U << 22U;  ///< Notes are wanted, so a pass counts outside a loop too.
 } // namespace cue
 
 /// The cues in single words, worked out from the models. Safe to use from several threads.
@@ -63,7 +65,8 @@ private:
   const model::Library &library_;
   std::deque<Member> members_;
   std::unordered_map<std::uint64_t, Word> words_;
-  std::vector<const Member *> patterns_;
+  /// By the first byte of the words that they may match, each with the letters that it needs.
+  std::array<std::vector<std::pair<std::uint64_t, const Member *>>, 256> patterns_;
 };
 
 } // namespace oomlint

@@ -1,5 +1,6 @@
 #include "project/python_index.h"
 
+#include "project/python_users.h"
 #include "source/input_error.h"
 #include "source/text.h"
 #include "system/system.h"
@@ -10,10 +11,10 @@
 namespace oomlint {
 
 PythonIndex::PythonIndex(std::vector<std::string> files, PythonModules &modules,
-                         const Sources &sources, const model::Library &library, unsigned threads,
-                         const Store &store)
-    : modules_(modules), sources_(sources), book_(library), files_(std::move(files)),
-      entries_(files_.size()) {
+                         const Sources &sources, const model::Library &library, bool withNotes,
+                         unsigned threads, const Store &store)
+    : modules_(modules), sources_(sources), book_(library), withNotes_(withNotes),
+      files_(std::move(files)), entries_(files_.size()) {
   system::parallelFor(files_.size(), threads, [&](std::size_t index) {
     if (store.load && store.load(files_[index], entries_[index])) return;
     scan(index);
@@ -26,15 +27,21 @@ PythonIndex::PythonIndex(std::vector<std::string> files, PythonModules &modules,
 void PythonIndex::scan(std::size_t index) {
   Entry &entry = entries_[index];
   entry.imports.clear();
+  entry.bindings.clear();
   entry.readError.clear();
   try {
-    std::vector<std::string> imports;
+    std::vector<Import> imports;
     entry.survey = survey(sources_.read(files_[index])->text(), book_, imports);
-    for (const std::string &name : imports)
-      if (const Entry *imported = book_.hints().isModelled(name)
-                                      ? nullptr
-                                      : find(modules_.findModule(files_[index], name)))
-        entry.imports.push_back(static_cast<std::size_t>(imported - entries_.data()));
+    for (const auto &[module, names] : imports) {
+      const Entry *imported = book_.hints().isModelled(module)
+                                  ? nullptr
+                                  : find(modules_.findModule(files_[index], module));
+      if (!imported) continue;
+      const auto file = static_cast<std::uint32_t>(imported - entries_.data());
+      entry.imports.push_back(file);
+      if (names.empty()) entry.bindings.push_back({file});
+      for (const std::uint32_t name : names) entry.bindings.push_back({file, name});
+    }
     std::ranges::sort(entry.imports);
     entry.imports.erase(std::unique(entry.imports.begin(), entry.imports.end()),
                         entry.imports.end());
@@ -63,13 +70,17 @@ void PythonIndex::link() {
   }
 }
 
-void PythonIndex::prospect() {
-  std::vector<SurveyedFile> surveyed;
-  surveyed.reserve(files_.size());
+std::vector<SurveyedFile> PythonIndex::surveyed() const {
+  std::vector<SurveyedFile> all;
+  all.reserve(files_.size());
   for (std::size_t index = 0; index < files_.size(); ++index)
-    surveyed.push_back({&entries_[index].survey, entries_[index].imports,
-                        files_[index].ends_with("/__init__.py")});
-  prospects_ = findProspects(surveyed);
+    all.push_back({&entries_[index].survey, entries_[index].imports, entries_[index].importers,
+                   entries_[index].bindings, files_[index].ends_with("/__init__.py")});
+  return all;
+}
+
+void PythonIndex::prospect() {
+  prospects_ = findProspects(surveyed(), withNotes_);
   digest_ = 0;
   for (const Prospects &each : prospects_) digest_ = digest_ * 0x9e3779b97f4a7c15 + each.digest;
 }
@@ -86,7 +97,8 @@ void PythonIndex::update(const std::string &file) {
   prospect();
 }
 
-const PythonIndex::Entry *PythonIndex::find(const std::string &file) const {
+const PythonIndex::Entry *PythonIndex::find(std::string_view file) const {
+  if (file.empty()) return nullptr;
   const auto found = std::ranges::lower_bound(files_, file);
   return found != files_.end() && *found == file
              ? &entries_[static_cast<std::size_t>(found - files_.begin())]
@@ -130,15 +142,18 @@ std::string PythonIndex::readError(const std::string &file) const {
   return find(file) ? find(file)->readError : "";
 }
 
-std::set<std::string> PythonIndex::withImporters(const std::set<std::string> &files) const {
-  std::set<std::string> all = files;
-  for (std::vector<std::string> work(files.begin(), files.end()); !work.empty();) {
-    const Entry *entry = find(work.back());
-    work.pop_back();
+std::set<std::string> PythonIndex::withUsers(const std::set<std::string> &files) const {
+  std::vector<UsedFile> used;
+  for (const std::string_view file : files) {
+    const Entry *entry = find(file);
     if (!entry) continue;
-    for (const std::size_t importer : entry->importers)
-      if (all.insert(files_[importer]).second) work.push_back(files_[importer]);
+    const std::string_view module =
+        file.substr(0, file.rfind(file.ends_with("/__init__.py") ? '/' : '.'));
+    used.push_back(
+        {static_cast<std::size_t>(entry - entries_.data()), module.substr(module.rfind('/') + 1)});
   }
+  std::set<std::string> all = files;
+  for (const std::size_t user : findUsers(surveyed(), used)) all.insert(files_[user]);
   return all;
 }
 

@@ -16,6 +16,7 @@ public:
   /// What one file's text says.
   struct Scan {
     std::vector<std::size_t> imports; ///< As positions among the files.
+    std::vector<Binding> bindings;
     Survey survey;
   };
   /// Where scans outlast the process. Both are called from any thread.
@@ -25,7 +26,7 @@ public:
   };
 
   PythonIndex(std::vector<std::string> files, PythonModules &modules, const Sources &sources,
-              const model::Library &library, unsigned threads, const Store &store);
+              const model::Library &library, bool withNotes, unsigned threads, const Store &store);
 
   /// The file's text has changed.
   void update(const std::string &file);
@@ -45,8 +46,8 @@ public:
   bool isImported(const std::string &file) const;
   /// Why the file could not be read; empty if it could.
   std::string readError(const std::string &file) const;
-  /// The files themselves and all that import one of them, directly or not.
-  std::set<std::string> withImporters(const std::set<std::string> &files) const;
+  /// The files themselves and all whose analysis may run code of theirs.
+  std::set<std::string> withUsers(const std::set<std::string> &files) const;
   /// The relevant files in which `name` may be called.
   std::set<std::string> callersOf(Symbol name) const;
 
@@ -59,17 +60,19 @@ private:
     bool mayUseAutograd = false;
   };
 
-  const Entry *find(const std::string &file) const;
+  const Entry *find(std::string_view file) const;
   const Prospects &prospectsOf(const Entry &entry) const {
     return prospects_[static_cast<std::size_t>(&entry - entries_.data())];
   }
   void scan(std::size_t index);
+  std::vector<SurveyedFile> surveyed() const;
   void link();
   void prospect();
 
   PythonModules &modules_;
   const Sources &sources_;
   CueBook book_;
+  bool withNotes_;
 
   std::vector<std::string> files_; ///< Sorted.
   std::vector<Entry> entries_;

@@ -20,12 +20,17 @@ constexpr std::size_t kCommonName = 24; ///< With more bearers, a name says noth
 
 bool has(Cues cues, Cues any) { return (cues & any) != 0; }
 
+bool mayRunPass(Cues cues) {
+  return has(cues, cue::kRunsPass) ||
+         (has(cues, cue::kNetwork | cue::kNetworkMethod) && has(cues, cue::kCallsValue));
+}
+
 bool suffice(Cues cues) {
   const bool bulk =
       has(cues, cue::kBulk) || (has(cues, cue::kAllocates) && has(cues, cue::kLargeNumber));
   return has(cues, cue::kAlone | cue::kMoves) ||
-         (has(cues, cue::kNetwork | cue::kNetworkMethod) &&
-          has(cues, cue::kCallsValue | cue::kShips)) ||
+         (has(cues, cue::kNetwork | cue::kNetworkMethod) && has(cues, cue::kShips)) ||
+         (mayRunPass(cues) && has(cues, cue::kRepeats | cue::kEvenOnce)) ||
          (bulk && has(cues, cue::kRepeats | cue::kShips)) ||
          (has(cues, cue::kShips) && has(cues, cue::kRepeats));
 }
@@ -34,7 +39,9 @@ bool suffice(Cues cues) {
 Cues handedOn(Cues cues) {
   constexpr Cues kLasting =
       cue::kNetwork | cue::kBulk | cue::kAllocates | cue::kShips | cue::kBelow | cue::kHelps;
-  return (cues & kLasting) | (suffice(cues) ? cue::kBelow : 0) |
+  // A move that frees nothing does so whoever calls it.
+  return (cues & kLasting) | (suffice(cues & ~cue::kMoves) ? cue::kBelow : 0) |
+         (mayRunPass(cues) ? cue::kRunsPass : 0) | (has(cues, cue::kMoves) ? cue::kHelps : 0) |
          (has(cues, cue::kNetworkMethod | cue::kSwitchesGrad) ? cue::kHelps : 0);
 }
 
@@ -51,7 +58,8 @@ public:
     for (std::size_t file = 0; file < files.size(); ++file) connect(file);
   }
 
-  std::vector<Prospects> run() && {
+  std::vector<Prospects> run(bool withNotes) && {
+    for (Node &node : nodes_) node.cues |= withNotes ? cue::kEvenOnce : 0;
     shareWithinClasses();
     for (int depth = 1; depth <= kScriptDepth; ++depth) {
       spread();
@@ -71,7 +79,8 @@ public:
       Prospects &own = all[node.file];
       const Piece &piece = *node.piece;
       own.starts.everywhere = !files_[node.file].survey->isWellFormed;
-      if (piece.kind == Kind::TopLevel) own.starts.topLevel = has(handedOn(node.cues), cue::kBelow);
+      if (piece.kind == Kind::TopLevel)
+        own.starts.topLevel = suffice(node.cues) || has(node.cues, cue::kBelow);
       if (piece.kind != Kind::Function && piece.kind != Kind::Constructor) continue;
       if (node.starts) own.starts.functions.push_back(piece.begin);
       if (!node.used && seesAllUses) own.unused.emplace_back(piece.begin, piece.end);
@@ -233,6 +242,10 @@ private:
               ? piece.cues & (cue::kCallsValue | cue::kLargeNumber)
               : piece.cues & cue::kCallsValue;
       nodes_[user].cues |= isHelper ? before[meant] & cue::kAlone : handedOn(before[meant]) | near;
+      // The loop, too, may be in the function that is handed the network.
+      if (!isHelper && has(piece.cues, cue::kCallsValue) &&
+          has(nodes_[user].piece->cues, cue::kNetwork | cue::kNetworkMethod))
+        nodes_[user].cues |= piece.cues & cue::kRepeats;
       if (piece.owner != 0 && ownerOf(nodes_[meant]) == ownerOf(nodes_[user]))
         nodes_[user].cues |= before[meant] & (cue::kCallsField | cue::kCallsValue);
     }
@@ -330,8 +343,8 @@ private:
 
 } // namespace
 
-std::vector<Prospects> findProspects(const std::vector<SurveyedFile> &files) {
-  return Spread(files).run();
+std::vector<Prospects> findProspects(const std::vector<SurveyedFile> &files, bool withNotes) {
+  return Spread(files).run(withNotes);
 }
 
 } // namespace oomlint

@@ -23,13 +23,25 @@ struct Prospects {
   std::uint64_t digest = 0; ///< Of the names of the others.
 };
 
+/// A name that a file takes from another.
+struct Binding {
+  static constexpr bool kIsPlain = true; ///< The cache may copy its bytes.
+  /// It takes the module itself, or uses a wildcard. No name is odd.
+  static constexpr std::uint32_t kEveryName = 1;
+
+  std::uint32_t file = 0;
+  std::uint32_t name = kEveryName;
+};
+
 struct SurveyedFile {
   const Survey *survey = nullptr;
   std::span<const std::size_t> imports; ///< As positions among the files.
+  std::span<const std::size_t> importers;
+  std::span<const Binding> bindings;
   bool isPackage = false;
 };
 
 /// Hands the cues of each piece on to those that mention it, across the project.
-std::vector<Prospects> findProspects(const std::vector<SurveyedFile> &files);
+std::vector<Prospects> findProspects(const std::vector<SurveyedFile> &files, bool withNotes);
 
 } // namespace oomlint

@@ -23,7 +23,7 @@ std::string_view firstWord(std::string_view text) {
 
 class Surveyor {
 public:
-  Surveyor(std::string_view text, const CueBook &book, std::vector<std::string> &imports)
+  Surveyor(std::string_view text, const CueBook &book, std::vector<Import> &imports)
       : shadow_(python::makeShadow(text)), book_(book), imports_(imports) {}
 
   Survey run() && {
@@ -98,13 +98,14 @@ private:
   void import(std::string_view statement) {
     std::string from;
     std::string_view module;
+    const std::size_t first = imports_.size();
     if (statement.starts_with("from")) {
       const std::size_t keyword =
           std::min(findText(statement, " import"), findText(statement, ".import"));
       if (keyword == kNowhere) return;
       from = module = trim(statement.substr(4, keyword - 3));
       statement.remove_prefix(keyword + 1);
-      imports_.push_back(from);
+      imports_.push_back({from});
       if (!from.ends_with('.')) from += '.';
     }
     for (std::string_view item : split(statement.substr(6), ',')) {
@@ -112,8 +113,11 @@ private:
       survey_.hasWildcard |= item == "*";
       const std::string_view dotted = item.substr(0, item.find_first_of(" \t)*"));
       if (dotted.empty()) continue;
-      imports_.push_back(from + std::string(dotted));
-      if (from.empty() && hasText(dotted, ".")) imports_.emplace_back(firstWord(dotted));
+      imports_.push_back({from + std::string(dotted)});
+      if (!from.empty())
+        imports_[first].names.push_back(Survey::nameOf(stableHash(dotted)));
+      else if (hasText(dotted, "."))
+        imports_.push_back({std::string(firstWord(dotted))});
       const std::size_t alias = findText(item, " as ");
       const std::string_view local = firstWord(alias == kNowhere ? item : item.substr(alias + 4));
       const std::string_view original =
@@ -131,7 +135,8 @@ private:
     const auto isImport = [](std::string_view statement) {
       return firstWord(statement) == "import" || firstWord(statement) == "from";
     };
-    if (!hasText(text, "import") ||
+    if (nextImport_ < line.begin) nextImport_ = findText(shadow_.text, "import", line.begin);
+    if (nextImport_ >= line.end ||
         (!isImport(text) && !hasText(text, ": import ") && !hasText(text, "; import ") &&
          !hasText(text, ": from ") && !hasText(text, "; from ")))
       return false;
@@ -324,18 +329,33 @@ private:
     return cues;
   }
 
+  /// An annotation may name an imported class in quotes.
+  void readQuotedType(python::Range literal) {
+    const std::string_view text = shadow_.textOf(literal);
+    const std::string_view name = text.substr(text.rfind('.') + 1);
+    if (const Word &head = word(stableHash(firstWord(text))); head.importedAs != 0)
+      survey_.mentions.push_back(
+          (name == text ? head.importedAs : Survey::nameOf(stableHash(name))) + Survey::kImported);
+  }
+
   void read(std::size_t index) {
     current_ = static_cast<std::uint32_t>(index);
     const std::size_t first = survey_.mentions.size();
     Cues cues = 0;
     for (const Line *line : linesOf_[index]) {
       std::uint32_t at = line->begin;
+      const Cues before = cues;
       inHeader_ = shadow_.definesFunction(*line);
       const bool testsType = hasText(shadow_.textOf(*line), "isinstance(");
       for (auto literal = shadow_.literalAfter(at);
-           literal != shadow_.literals.end() && literal->begin < line->end; ++literal)
+           literal != shadow_.literals.end() && literal->begin < line->end; ++literal) {
         cues |= readWords({std::exchange(at, literal->end), literal->begin}, testsType);
+        if (inHeader_) readQuotedType(*literal);
+      }
       cues |= readWords({at, line->end}, testsType);
+      // A parameter that is a network makes none for the callers.
+      if (inHeader_ && (cues & ~before & cue::kNetwork) != 0)
+        cues = (cues & ~cue::kNetwork) | cue::kNetworkMethod;
       const std::string_view targets = shadow_.textOf({line->begin, line->targetsEnd});
       if (hasText(targets, "self.") || targets.substr(firstWord(targets).size()).starts_with('.'))
         cues |= cue::kSetsField;
@@ -383,11 +403,12 @@ private:
 
   const python::Shadow shadow_;
   const CueBook &book_;
-  std::vector<std::string> &imports_;
+  std::vector<Import> &imports_;
   Survey survey_;
   std::vector<std::string_view> names_; ///< By piece, as `linesOf_`.
   std::vector<std::vector<const Line *>> linesOf_;
   std::uint32_t current_ = 0;
+  std::size_t nextImport_ = 0; ///< Where that word stands next, from the last line on.
   bool inHeader_ = false;
   bool reflects_ = false;
   std::string_view previous_; ///< The word before the one being read.
@@ -400,7 +421,7 @@ private:
 
 } // namespace
 
-Survey survey(std::string_view text, const CueBook &book, std::vector<std::string> &imports) {
+Survey survey(std::string_view text, const CueBook &book, std::vector<Import> &imports) {
   return Surveyor(text, book, imports).run();
 }
 

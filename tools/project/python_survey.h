@@ -49,7 +49,12 @@ struct Survey {
   bool namesFramework = false;
 };
 
-/// `imports` gets the dotted names that the file may load, relative ones with their dots.
-Survey survey(std::string_view text, const CueBook &book, std::vector<std::string> &imports);
+/// A module that a file may load.
+struct Import {
+  std::string module;               ///< A relative one has its dots.
+  std::vector<std::uint32_t> names; ///< Those that it takes; none if it may use any.
+};
+
+Survey survey(std::string_view text, const CueBook &book, std::vector<Import> &imports);
 
 } // namespace oomlint
