@@ -80,6 +80,7 @@ bool Calls::isWorthFollowing(const State &state, ObjectId function, const Call &
 
 std::vector<Argument> Calls::expand(State &state, const Call &call) {
   std::vector<Argument> expanded;
+  expanded.reserve(call.arguments.size());
   for (const Argument &argument : call.arguments) {
     const ObjectId dict = argument.spread == ir::Spread::Keywords && !argument.value.inexact
                               ? world_.soleObject(argument.value)

@@ -268,8 +268,9 @@ const model::Model *Attributes::methodModel(const Value &receiver, ObjectId id, 
   const ObjectId type = found.kind == ObjectKind::Class ? id : found.type;
   if (found.network || (found.kind == ObjectKind::Super && object(found.parent).network))
     if (const model::Model *model = library.method(Receiver::Network, name)) return model;
-  for (const ObjectId base :
-       object(type).kind == ObjectKind::Class ? object(type).ancestry : std::vector{type})
+  for (const ObjectId base : object(type).kind == ObjectKind::Class
+                                 ? std::span<const ObjectId>(object(type).ancestry)
+                                 : std::span(&type, 1))
     if (object(base).kind == ObjectKind::Name)
       if (const model::Model *model = object(machine_.names.externalMember(base, name)).model)
         return model;

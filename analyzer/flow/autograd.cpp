@@ -107,7 +107,7 @@ bool Autograd::mayBeOutput(SetId graphs) {
   constexpr int kDepth = 4;
   if (graphs == 0) return false;
   // Long chains of guesses share most of their inputs, so each node is looked at once.
-  const std::uint32_t visit = ++visits_;
+  const std::uint32_t visit = beginVisit();
   std::vector<SetId> level{graphs};
   for (int depth = 0; depth <= kDepth && !level.empty(); ++depth) {
     for (const SetId set : std::exchange(level, {})) {

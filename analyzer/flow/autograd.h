@@ -61,6 +61,8 @@ public:
 
   Node &node(NodeId id) { return nodes_[id]; }
   NodeId nodeCount() const { return nodes_.size(); }
+  /// A value for `Node::visit` that no node has. One search must end before the next begins.
+  std::uint32_t beginVisit() { return ++visits_; }
   /// The node that the current instruction makes in the current context.
   NodeId create(const State &state, Node::Kind kind, Symbol detail = {}, Id variant = 0);
   void addInputs(NodeId id, SetId inputs);
@@ -98,6 +100,7 @@ public:
 
   /// Sets of nodes of which at least one has history, because their sum was backwarded.
   const std::vector<SetId> &provedSets() const { return provedSets_; }
+  bool ranBackward() const { return trainingContexts_ != 0; }
   /// Whether a backward pass ran in this activation of a function, or in one that it called.
   bool trains(ContextId context) const { return world_.sets.contains(trainingContexts_, context); }
 

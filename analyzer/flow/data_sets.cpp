@@ -101,14 +101,17 @@ void DataSets::onModelled(const State &state, const model::Model &model, std::st
 
 void DataSets::onIndex(const State &state, const Value &whole, const Value &key,
                        Value &result) const {
-  bool takesAll = true;
-  machine_.memory.walk(state, key, [&](const Value &part) {
-    const ObjectId id = world_.soleObject(part);
-    takesAll &= !machine_.memory.read(state, {id, Symbol("stop")}).isSet() &&
-                (id != 0 || part.asNumber() == -1.0 || part.kind == Kind::Unknown);
-  });
+  const auto takesAll = [&] {
+    bool all = true;
+    machine_.memory.walk(state, key, [&](const Value &part) {
+      const ObjectId id = world_.soleObject(part);
+      all &= !machine_.memory.read(state, {id, Symbol("stop")}).isSet() &&
+             (id != 0 || part.asNumber() == -1.0 || part.kind == Kind::Unknown);
+    });
+    return all;
+  };
   if (whole.kind == Kind::Array && world_.find(key, ObjectKind::Container) != 0)
-    result.decoded = takesAll ? whole.decoded : 0;
+    result.decoded = takesAll() ? whole.decoded : 0;
 
   const ObjectId source = world_.soleObject(whole);
   const ObjectId slice =
@@ -122,7 +125,7 @@ void DataSets::onIndex(const State &state, const Value &whole, const Value &key,
     result.listed &= reachesAll;
   else if (object(source).kind != ObjectKind::Container)
     result.listed |= whole.listed && (key.constant || reachesAll ||
-                                      (takesAll && world_.find(key, ObjectKind::Container) != 0));
+                                      (takesAll() && world_.find(key, ObjectKind::Container) != 0));
 }
 
 void DataSets::onResult(const State &state, const ir::Instruction &instruction, Value &result) {

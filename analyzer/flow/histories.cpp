@@ -197,10 +197,10 @@ ForwardPass Histories::describe(NodeId id) {
 
 void Histories::onRead(SetId graphs) {
   if (graphs == 0 || machine_.networks.inForward()) return;
-  auto &[site, seen] = reads_[machine_.frame->at];
-  if (seen == graphs) return;
+  auto &[site, seen] = reads_[Key{machine_.frame->at}];
+  if (!seen.empty() && seen.back() == graphs) return;
   site = machine_.site();
-  seen = world_.sets.unite(seen, graphs);
+  seen.push_back(graphs);
   const ir::Instruction *user = ir::firstUseOf(*machine_.frame->at);
   const bool forShape =
       user && (user->op == ir::Op::GetField || user->op == ir::Op::CallMethod) &&
@@ -223,11 +223,13 @@ void Histories::conclude() {
   inferNetworks();
   Autograd &autograd = machine_.autograd;
   std::vector<Site> &training = machine_.facts.trainingSites;
-  for (const auto &[instruction, read] : reads_)
-    if (std::ranges::any_of(sourcesOf(read.second), [&](const Source &source) {
-          return autograd.node(source.node).backwarded();
-        }))
-      training.push_back(read.first);
+  const auto isBackwarded = [&](const Source &source) {
+    return autograd.node(source.node).backwarded();
+  };
+  for (Id id = 1; id < reads_.size() && autograd.ranBackward(); ++id)
+    if (const auto &[site, seen] = reads_[id];
+        std::ranges::any_of(sourcesOf(world_.sets.uniteAll(seen)), isBackwarded))
+      training.push_back(site);
   for (NodeId id = 1; id < autograd.nodeCount(); ++id) {
     const Node &node = autograd.node(id);
     if (!node.backwarded() || !node.site) continue;

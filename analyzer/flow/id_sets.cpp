@@ -47,6 +47,13 @@ SetId IdSets::uniteDistinct(SetId a, SetId b) {
   return unions_[known].both;
 }
 
+SetId IdSets::uniteAll(std::span<const SetId> sets) {
+  std::vector<Id> all;
+  for (const SetId set : sets) all.insert(all.end(), sets_[set].begin(), sets_[set].end());
+  std::ranges::sort(all);
+  return intern({all.begin(), std::unique(all.begin(), all.end())});
+}
+
 SetId IdSets::intern(std::span<const Id> sorted) {
   if (sorted.size() < 2) return sorted.empty() ? 0 : single(sorted[0]);
   // No term waits for the one before, so long sets hash quickly.

@@ -24,6 +24,7 @@ public:
     if (a == b || b == 0) return a;
     return a == 0 ? b : uniteDistinct(std::min(a, b), std::max(a, b));
   }
+  SetId uniteAll(std::span<const SetId> sets);
   SetId with(SetId set, Id id) { return unite(set, single(id)); }
   template <typename Keep>
   SetId filter(SetId set, Keep keep) {

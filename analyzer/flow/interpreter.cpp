@@ -2,11 +2,36 @@
 
 #include "source/scoped_value.h"
 
-#include <set>
+#include <queue>
 
 namespace oomlint::flow {
 
 using ir::Op;
+
+namespace {
+
+/// The instructions on which the register depends, in the order in which they run.
+std::vector<ir::Point> sliceOf(ir::Register reg, ir::Point user, const ir::Function &function) {
+  const auto isEarlier = [](const ir::Point &a, const ir::Point &b) {
+    return std::pair(a.block, a.instruction) < std::pair(b.block, b.instruction);
+  };
+  // A definition comes before its uses, so taking the latest first brings repeats together.
+  std::priority_queue<ir::Point, std::vector<ir::Point>, decltype(isEarlier)> work;
+  std::vector<ir::Point> slice;
+  for (work.push(ir::soleDefinitionOf(reg, user, function)); !work.empty();) {
+    const ir::Point next = work.top();
+    work.pop();
+    if (!next.instruction || (!slice.empty() && slice.back().instruction == next.instruction))
+      continue;
+    slice.push_back(next);
+    for (const ir::Operand &operand : next.instruction->operands)
+      work.push(ir::soleDefinitionOf(operand.reg, next, function));
+  }
+  std::ranges::reverse(slice);
+  return slice;
+}
+
+} // namespace
 
 void Interpreter::run(Frame &frame, State state) {
   const ScopedValue current(machine_.frame, &frame);
@@ -71,7 +96,8 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
   const Frame &frame = *machine_.frame;
   const ir::Block &block = frame.function->blocks[schedule.flow.order()[header]];
   const auto [id, isNew] = world_.loops.obtain({&block, frame.context});
-  const bool again =
+  // When an outer loop comes round, this one has already shown what its own rounds pile up.
+  const bool isRevisit =
       !isNew && frame.unit->isPython() &&
       std::ranges::any_of(machine_.loops, [](const ActiveLoop &outer) { return outer.round > 0; });
   world_.loops[id] = {.parent = machine_.loop(),
@@ -100,7 +126,7 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
     }
     // Two rounds make unknown all that the first one changes; more are a luxury.
     const std::uint32_t rounds = machine_.steps > limit::kStepsWithCalls ? 2 : limit::kLoopRounds;
-    changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned && !again;
+    changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned && !isRevisit;
     schedule.waiting[header] = atHeader;
   }
   leaveLoop(schedule, header, end);
@@ -131,10 +157,14 @@ void Interpreter::runBlock(Schedule &schedule, std::uint32_t position) {
   schedule.position = position;
   const ir::Block &block = frame.function->blocks[frame.block];
   if (schedule.waiting[position].empty()) return;
-  for (State &state : std::exchange(schedule.waiting[position], {})) {
+  std::vector<State> states = std::exchange(schedule.waiting[position], {});
+  for (State &state : states) {
+    state.registers.reserve(frame.function->registerCount);
     state.registers.resize(schedule.flow.registersOf(frame.block).used, {Value::unset()});
     runFrom(schedule, std::move(state), block.instructions.data());
   }
+  states.clear();
+  schedule.spare = std::move(states);
 }
 
 void Interpreter::runFrom(Schedule &schedule, State state, const ir::Instruction *from) {
@@ -184,6 +214,7 @@ void Interpreter::send(Schedule &schedule, ir::BlockId target, State state) {
   if (position <= schedule.position) machine_.ownership.onBackEdge(state);
   // What a statement left in its registers is not worth joining.
   state.registers.resize(schedule.flow.registersOf(target).live, {Value::unset()});
+  if (schedule.waiting[position].empty()) std::swap(schedule.waiting[position], schedule.spare);
   machine_.memory.add(schedule.waiting[position], std::move(state));
 }
 
@@ -268,14 +299,7 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
 Value Interpreter::evaluate(ObjectId scope, ir::Point user, ir::Register reg) {
   if (machine_.lazyDepth >= limit::kLazyDepth) return {};
   const Object &owner = object(scope);
-  std::set<std::pair<const ir::Block *, const ir::Instruction *>> slice; // in the order they run
-  for (std::vector work{ir::soleDefinitionOf(reg, user, *owner.function)}; !work.empty();) {
-    const ir::Point next = work.back();
-    work.pop_back();
-    if (!next.instruction || !slice.emplace(next.block, next.instruction).second) continue;
-    for (const ir::Operand &operand : next.instruction->operands)
-      work.push_back(ir::soleDefinitionOf(operand.reg, next, *owner.function));
-  }
+  const std::vector<ir::Point> slice = sliceOf(reg, user, *owner.function);
   if (slice.empty()) return {};
 
   const ContextId context = world_.contexts.obtain({&owner, scope}).first;

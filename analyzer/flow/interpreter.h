@@ -25,6 +25,7 @@ private:
   struct Schedule {
     const ir::ControlFlow &flow;
     std::vector<std::vector<State>> waiting;
+    std::vector<State> spare; ///< Empty, with the memory of a list that was used up.
     std::uint32_t position = 0;
     bool leaving = false; ///< A loop's condition is being run for its exit alone.
   };

@@ -53,12 +53,12 @@ void Leftovers::onSkip(State &state) {
 
 SetId Leftovers::passesIn(SetId graphs, SetId among) {
   SetId found = 0;
-  std::unordered_set<NodeId> seen;
+  const std::uint32_t visit = machine_.autograd.beginVisit();
   for (std::vector work{graphs}; !work.empty();) {
     const SetId next = work.back();
     work.pop_back();
     for (const NodeId id : world_.sets[next]) {
-      if (!seen.insert(id).second) continue;
+      if (std::exchange(machine_.autograd.node(id).visit, visit) == visit) continue;
       if (world_.sets.contains(among, id)) found = world_.sets.with(found, id);
       work.push_back(machine_.autograd.node(id).inputs);
     }

@@ -70,7 +70,9 @@ void Memory::publish(const State &scratch) {
 
 void Memory::walk(const State &state, const Value &value,
                   const std::function<void(const Value &)> &visit) const {
+  constexpr std::size_t kUsualCount = 16;
   std::vector<ObjectId> seen;
+  if (value.objects != 0) seen.reserve(kUsualCount);
   walk(state, value, limit::kHeapDepth, seen, visit);
 }
 

@@ -61,6 +61,8 @@ public:
     return at != entries_.end() && at->first == key ? &at->second : nullptr;
   }
   Mapped &operator[](Key key) {
+    constexpr std::size_t kFirstCapacity = 4;
+    if (entries_.empty()) entries_.reserve(kFirstCapacity);
     auto at = entries_.begin() + (lowerBound(key) - entries_.cbegin());
     if (at == entries_.end() || at->first != key) at = entries_.insert(at, {key, Mapped{}});
     return at->second;

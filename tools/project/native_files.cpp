@@ -13,7 +13,6 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kTimeLimit{60};
-constexpr std::size_t kUnitsKept = 100;
 
 } // namespace
 
@@ -83,12 +82,19 @@ std::shared_ptr<const ir::Unit> NativeFiles::runFrontend(const std::string &path
   std::vector<std::shared_ptr<const SourceFile>> files;
   files.reserve(module.files.size());
   for (const std::string &file : module.files)
-    files.push_back(file == path ? source : sources_.read(file));
+    files.push_back(file == path ? source : readHeader(file));
   const std::scoped_lock lock(mutex_);
   folders_.insert(flags.includeFolders.begin(), flags.includeFolders.end());
   for (const std::string &file : module.files)
     folders_.insert(fs::path(file).parent_path().string());
   return std::make_shared<const ir::Unit>(std::move(module), std::move(files));
+}
+
+std::shared_ptr<const SourceFile> NativeFiles::readHeader(const std::string &path) {
+  const std::scoped_lock lock(mutex_);
+  std::shared_ptr<const SourceFile> header = headers_[path].lock();
+  if (!header) headers_[path] = header = sources_.read(path);
+  return header;
 }
 
 std::set<std::string> NativeFiles::foldersSearched() {
@@ -100,13 +106,8 @@ std::vector<std::shared_ptr<const ir::Unit>> NativeFiles::lower(const std::strin
   std::shared_ptr<Lowered> entry;
   {
     const std::scoped_lock lock(mutex_);
-    const auto [known, isNew] = lowered_.try_emplace(path, std::make_shared<Lowered>());
-    entry = known->second;
-    if (isNew) loadOrder_.push_back(path);
-    if (loadOrder_.size() > kUnitsKept) {
-      lowered_.erase(loadOrder_.front());
-      loadOrder_.pop_front();
-    }
+    entry = lowered_.find(path);
+    if (!entry) lowered_.keep(path, entry = std::make_shared<Lowered>(), 1);
   }
   const std::scoped_lock lock(entry->lowering);
   if (!entry->done) {

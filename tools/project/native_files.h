@@ -2,9 +2,9 @@
 
 #include "project/native_index.h"
 #include "project/native_setup.h"
+#include "project/recently_used.h"
 
 #include <atomic>
-#include <deque>
 #include <functional>
 #include <mutex>
 
@@ -51,6 +51,7 @@ private:
     std::string error;
   };
 
+  std::shared_ptr<const SourceFile> readHeader(const std::string &path);
   std::shared_ptr<const ir::Unit> runFrontend(const std::string &path, const BuildFlags &flags);
 
   const std::vector<std::string> &projectFiles_;
@@ -63,8 +64,10 @@ private:
   std::optional<NativeIndex> index_;
 
   std::mutex mutex_; ///< Guards all below.
-  std::map<std::string, std::shared_ptr<Lowered>> lowered_;
-  std::deque<std::string> loadOrder_;
+  /// One analysis may load dozens of files, and with fewer kept Clang runs on each again and again.
+  static constexpr std::size_t kFilesKept = 100;
+  RecentlyUsed<Lowered> lowered_{kFilesKept};
+  std::map<std::string, std::weak_ptr<const SourceFile>> headers_;
   std::set<std::string> folders_;
 };
 

@@ -12,9 +12,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Of source text. Its IR is about fifteen times as large.
-constexpr std::size_t kCacheBytes = 12'000'000;
-
 /// A superset of what the top level binds, give or take unpacking; "*" stands for a wildcard
 /// import.
 std::vector<std::string_view> boundNames(std::string_view text) {
@@ -154,26 +151,20 @@ bool PythonModules::mayDefine(const std::string &module, std::string_view name) 
 std::shared_ptr<const ir::Unit> PythonModules::lower(const std::string &path, bool keep) {
   {
     const std::scoped_lock lock(mutex_);
-    if (const auto known = units_.find(path); known != units_.end()) return known->second;
+    if (auto known = units_.find(path)) return known;
   }
   // Two threads may lower the same file at once. That costs less than making one wait.
   const std::shared_ptr<const SourceFile> source = sources_.read(path);
   auto unit = std::make_shared<const ir::Unit>(python::lowerOnDemand(*source), std::vector{source});
   const std::scoped_lock lock(mutex_);
-  if (!keep || !units_.try_emplace(path, unit).second) return unit;
-  loadOrder_.push_back(path);
-  for (cachedBytes_ += source->text().size(); cachedBytes_ > kCacheBytes; loadOrder_.pop_front())
-    cachedBytes_ -= units_.extract(loadOrder_.front()).mapped()->source().text().size();
+  if (keep && !units_.find(path)) units_.keep(path, unit, source->text().size());
   return unit;
 }
 
 void PythonModules::forget(const std::string &path) {
   const std::scoped_lock lock(mutex_);
   words_.erase(path);
-  if (const auto known = units_.extract(path)) {
-    cachedBytes_ -= known.mapped()->source().text().size();
-    std::erase(loadOrder_, path);
-  }
+  units_.forget(path);
 }
 
 std::shared_ptr<const ir::Unit> PythonModules::load(const std::string &module) {

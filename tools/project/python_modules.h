@@ -2,9 +2,9 @@
 
 #include "flow/program.h"
 #include "project/name_set.h"
+#include "project/recently_used.h"
 #include "project/sources.h"
 
-#include <deque>
 #include <filesystem>
 #include <mutex>
 #include <set>
@@ -53,10 +53,10 @@ private:
   std::mutex mutex_; ///< Guards all below.
   std::unordered_map<std::string, Listing> listings_;
   std::unordered_map<std::string, std::string> found_;
-  std::unordered_map<std::string, std::shared_ptr<const ir::Unit>> units_;
+  /// Of source text. Its IR is up to fifteen times as large.
+  static constexpr std::size_t kBytesKept = 8'000'000;
+  RecentlyUsed<const ir::Unit> units_{kBytesKept};
   std::unordered_map<std::string, NameSet> words_; ///< What each module may bind.
-  std::deque<std::string> loadOrder_;
-  std::size_t cachedBytes_ = 0;
 };
 
 } // namespace oomlint
