@@ -35,7 +35,7 @@ else()
   target_link_libraries(oomlint_toml INTERFACE tomlplusplus::tomlplusplus)
 endif()
 
-# The engine allocates at every step, and is a sixth quicker with mimalloc. It is optional, and
+# The engine allocates at every step, and is quicker with mimalloc. It is optional, and
 # sanitizers bring an allocator of their own.
 if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
   find_package(mimalloc CONFIG QUIET)

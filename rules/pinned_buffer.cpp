@@ -30,7 +30,8 @@ std::string message(const Pin &pin) {
 void pinnedBuffer(Context &context) {
   const model::Remedies &remedies = context.library.remedies;
   for (const Pin &pin : context.facts.pins) {
-    Finding &finding = context.report(Severity::Warning, pin.path, message(pin));
+    Finding &finding =
+        context.report(pin.seldom ? Severity::Note : Severity::Warning, pin.path, message(pin));
     finding.note(pin.base, "the whole is made here").note(pin.view, "this shares its memory");
     noteCallees(finding, pin.path, "kept here");
     finding.note(pin.loop, "each iteration makes another");

@@ -45,9 +45,9 @@ void staleGraph(Context &context) {
       continue;
     // The graph of a single call is known to rival the later ones only if it is the same network's.
     const flow::ForwardPass &pinned = leftover.pinned;
-    const bool matters =
-        !pinned.oneExample && (leftover.skip || leftover.trainedLater ||
-                               (pinned.loop && judge(pinned) == Severity::Warning));
+    const bool matters = !pinned.oneExample && !leftover.replacedInTraining &&
+                         (leftover.skip || leftover.trainedLater ||
+                          (pinned.loop && judge(pinned) == Severity::Warning));
     const std::string_view name = leftover.variable.view();
     const bool isTest = leftover.skip && leftover.skip.instruction->op != ir::Op::Jump;
     Finding &finding = context.report(

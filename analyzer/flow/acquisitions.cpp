@@ -93,20 +93,26 @@ void Ownership::release(State &state, const model::Model &model, const Argument 
   for (const ObjectId id : world_.objectsOf(subject.value)) {
     if (object(id).kind == ObjectKind::Address) escape(state, subject.value);
     const std::vector<ObjectId> claims = claimsOn(state, id);
-    if (claims.empty()) continue;
-    Resource &resource = resources_[resources_[claims[0]].current];
+    // Whatever was done with the pointer out of sight, it still needs its own kind of release.
+    const auto known = resources_.find(id);
+    const bool isWrongAnyway = escaped_.contains(id) && !subject.value.inexact &&
+                               known != resources_.end() && known->second.model &&
+                               !model.releases(*known->second.model);
+    if (claims.empty() && !isWrongAnyway) continue;
+    const ObjectId claim = claims.empty() ? id : claims[0];
+    Resource &resource = resources_[resources_[claim].current];
     Path path = machine_.pathTo(machine_.frame->context, machine_.site());
     path.blamed = 0;
     if (path.site().instruction == resource.acquisition.site().instruction) {
       // The helper that acquires it cleans up after its own failure.
-      state.held.erase(claims[0]);
+      state.held.erase(claim);
     } else if (model.releases(*resource.model)) {
       resource.released = std::move(path);
     } else if (world_.soleObject(subject.value) != 0 && !resource.wrongModel) {
       resource.wrongRelease = std::move(path);
       resource.wrongModel = &model;
     }
-    give(state, claims[0]);
+    give(state, claim);
   }
 }
 

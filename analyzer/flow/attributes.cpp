@@ -275,9 +275,14 @@ const model::Model *Attributes::methodModel(const Value &receiver, ObjectId id, 
       if (const model::Model *model = object(machine_.names.externalMember(base, name)).model)
         return model;
   // A submodule called `max` or `pop` is not the method of that name.
-  return found.network && object(type).kind == ObjectKind::Class
-             ? nullptr
-             : library.method(Receiver::Unknown, name);
+  if (found.network && object(type).kind == ObjectKind::Class) return nullptr;
+  const model::Model *model = library.method(Receiver::Unknown, name);
+  // What a library's meter or writer does with an item is its own affair.
+  const std::string_view maker =
+      object(type).kind == ObjectKind::Name ? lastPartOf(object(type).name) : "";
+  const bool isForeignRecord = !maker.empty() && maker[0] >= 'A' && maker[0] <= 'Z' &&
+                               !model::mentions(maker, library.hints.collections);
+  return model::is(model, Effect::Append) && isForeignRecord ? nullptr : model;
 }
 
 Value Attributes::callOn(State &state, ObjectId id, Call &call) {

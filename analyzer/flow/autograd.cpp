@@ -174,7 +174,7 @@ SetId Autograd::unknownCall(State &state, ObjectId callee, const Call &call, Esc
   // Under no_grad, whatever the callee computes is of no use to a backward pass.
   if (state.grad != GradMode::Off || how == Escape::Skipped) escape(inputs, how);
   if (stepsEnvironment(machine_.site())) {
-    for (const ActiveLoop &loop : machine_.loops) world_.loops[loop.id].stepsEnvironment = true;
+    for (const ActiveLoop &loop : machine_.loops) world_.loops[loop.id].takesOneInput = true;
     return 0;
   }
   if (state.grad == GradMode::Off || !enabled()) return 0;

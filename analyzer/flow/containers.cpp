@@ -309,6 +309,10 @@ void Containers::append(State &state, const Slot &target, Slot item) {
   for (const ObjectId id : targets) {
     for (const ObjectId layer : world_.objectsOf(item.value)) machine_.networks.adopt(id, layer);
     const LoopId loop = machine_.loop();
+    // A comprehension over a range is at most as long as that.
+    const bool isComprehension = target.definition && target.definition->op == ir::Op::Make &&
+                                 object(id).loop == world_.loops[loop].parent;
+    object(id).count = isComprehension ? world_.loops[loop].trips : 0;
     if (item.value.listed || (loop != 0 && !world_.loops[loop].structural))
       object(id).fixed = false;
     else if (loop != 0 && object(id).stamp > 0 && !contents(state, id).isSet())

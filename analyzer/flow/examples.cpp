@@ -9,12 +9,42 @@ Value Examples::firstOf(const State &state, const Value &value) const {
   return elements && !elements->empty() ? elements->front() : value;
 }
 
-void Examples::onResult(const State &state, const ir::Instruction &instruction,
-                        Value &result) const {
+void Examples::noteLoader(const State &state, const ir::Instruction &call, ObjectId loader) {
+  constexpr double kFewExamples = 8;
+  const auto size = std::ranges::find_if(call.operands, [&](const ir::Operand &operand) {
+    return !operand.keyword.empty() &&
+           model::isAnyOf(operand.keyword.view(), machine_.library.hints.batchSize);
+  });
+  if (size == call.operands.end() || loader == 0) return;
+  const Slot &given = state.registers[size->reg];
+  const auto count = given.value.asNumber();
+  if (!count && !given.definition) return;
+  loaders_[loader] = {.size = count ? Containers::fieldFor(given.value)
+                                    : Symbol(machine_.frame->unit->text(given.definition->span)),
+                      .tiny = count && *count <= kFewExamples &&
+                              ofThumbnails_.contains(
+                                  world_.soleObject(state.registers[call.operands[1].reg].value))};
+}
+
+bool Examples::hasTinyBatches(LoopId loop) const {
+  return loops_.contains(loop) && loops_.at(loop).tiny;
+}
+
+bool Examples::haveEqualBatches(LoopId one, LoopId other) const {
+  return loops_.contains(one) && loops_.contains(other) &&
+         loops_.at(one).size == loops_.at(other).size;
+}
+
+void Examples::onResult(const State &state, const ir::Instruction &instruction, Value &result) {
   const auto operand = [&](std::size_t index) -> const Value & {
     return state.registers[instruction.operands[index].reg].value;
   };
-  if (instruction.op == ir::Op::Binary || instruction.op == ir::Op::Update) {
+  if (instruction.op == ir::Op::Call || instruction.op == ir::Op::CallMethod) {
+    noteLoader(state, instruction, world_.soleObject(result));
+  } else if (instruction.op == ir::Op::Next) {
+    if (const auto known = loaders_.find(world_.soleObject(operand(0))); known != loaders_.end())
+      loops_[machine_.loop()] = known->second;
+  } else if (instruction.op == ir::Op::Binary || instruction.op == ir::Op::Update) {
     result.oneExample = operand(0).oneExample;
   } else if (instruction.op == ir::Op::GetItem) {
     const Value key = firstOf(state, operand(1));
@@ -38,8 +68,13 @@ bool Examples::addsLeadingAxis(const State &state, const model::Model &model, st
 }
 
 void Examples::onModelled(State &state, const model::Model &model, std::string_view name,
-                          const Call &call, Value &result) const {
+                          const Call &call, Value &result) {
+  if (!call.onReceiver && model::isAnyOf(name, machine_.library.hints.asking))
+    for (const ActiveLoop &loop : machine_.loops) world_.loops[loop.id].takesOneInput = true;
   if (call.arguments.empty()) return;
+  if (const auto known = loaders_.find(world_.soleObject(call.value(0)));
+      known != loaders_.end() && model.effect == Effect::Enumerate)
+    loaders_[world_.soleObject(result)] = known->second;
   const bool keepsAxes =
       model.keepsSize || model.effect == Effect::Convert || model.effect == Effect::Cut;
   result.oneExample |=

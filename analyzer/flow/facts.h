@@ -110,6 +110,8 @@ struct Leftover {
   Path nextForward;
   Site skip; ///< The `continue` or the test that bypassed the backward pass, if that is the cause.
   bool trainedLater = false; ///< The later pass trains the network that built the pinned graph.
+  /// It is an occasional sample, and each training step binds the variable to a graph just like it.
+  bool replacedInTraining = false;
 };
 
 /// Variables that are never read again, yet keep a language model's logits during a backward pass.
@@ -160,6 +162,7 @@ struct Pin {
   Size size; ///< Of the base.
   bool isTensor = false;
   bool isReader = false;
+  bool seldom = false; ///< It is kept in one particular round of the loop that makes the bases.
   Site loop;
   std::string holder;
 };

@@ -85,6 +85,15 @@ bool isGuardedToRunOnce(const Path &path, std::size_t first) {
   return false;
 }
 
+bool isGuardedByRound(const Site &site) {
+  return anyGuard(site, [](std::string_view condition, bool side, const auto &) {
+    const std::size_t equals = findText(condition, "==");
+    if (!side || equals == std::string_view::npos || hasText(condition, "%")) return false;
+    const std::string_view number = trim(condition.substr(equals + 2));
+    return !number.empty() && number.find_first_not_of("0123456789") == std::string_view::npos;
+  });
+}
+
 bool isGuardedBy(const Site &site, const std::vector<std::string> &words) {
   return anyGuard(site, [&](std::string_view condition, bool, const auto &) {
     return model::mentions(condition, words);

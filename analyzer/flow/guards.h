@@ -9,6 +9,9 @@ namespace oomlint::flow {
 /// For a path, that holds of any step from `first` on, and the guarded code includes its callee.
 bool isGuardedToRunOnce(const Path &path, std::size_t first);
 
+/// Whether it runs only if something equals a literal number, as in `if step == 0:`.
+bool isGuardedByRound(const Site &site);
+
 /// Whether it runs only on one side of a condition that mentions one of the words.
 bool isGuardedBy(const Site &site, const std::vector<std::string> &words);
 

@@ -173,7 +173,7 @@ ForwardPass Histories::describe(NodeId id) {
                        world_.loops[loop].structural))
     loop = world_.loops[loop].parent;
   pass.loop = world_.loops[loop].site;
-  pass.oneExample |= world_.loops[loop].stepsEnvironment;
+  pass.oneExample |= world_.loops[loop].takesOneInput || machine_.examples.hasTinyBatches(loop);
   for (LoopId outer = loop; outer != 0; outer = world_.loops[outer].parent) {
     pass.overData |= !world_.loops[outer].structural && world_.loops[outer].isOverData();
     pass.inTraining |= machine_.autograd.isTrainingLoop(outer);
@@ -181,12 +181,18 @@ ForwardPass Histories::describe(NodeId id) {
   pass.kept = std::ranges::any_of(machine_.facts.growths, [&](const Growth &growth) {
     return growth.origin.instruction == node.site.instruction && !growth.oneSequence;
   });
-  pass.pinned = std::ranges::any_of(
-      machine_.facts.leftovers, [&](const Leftover &leftover) { return leftover.pinned.id == id; });
+  pass.pinned = std::ranges::any_of(machine_.facts.leftovers, [&](const Leftover &leftover) {
+    return leftover.pinned.id == id && !leftover.replacedInTraining;
+  });
   // A loop of its own over data is an evaluation, whose batches can be of any size.
   const bool evaluates = world_.loops[loop].iterates && !world_.sets.contains(trainingLoops_, loop);
   pass.shallow = !evaluates && isShallow(id);
-  pass.trainedHere = !evaluates && world_.sets.contains(trainedNetworks_, node.callee);
+  const bool hasTrainingBatches =
+      std::ranges::any_of(world_.sets[trainingLoops_], [&](LoopId other) {
+        return machine_.examples.haveEqualBatches(loop, other);
+      });
+  pass.trainedHere =
+      (!evaluates || hasTrainingBatches) && world_.sets.contains(trainedNetworks_, node.callee);
   pass.onlyMeasured = isOnlyMeasured(id, loop != 0);
   if (!node.backwarded() && machine_.startBelowTests(pass.path, node.evalMode)) {
     pass.gradAssumed = true;

@@ -302,8 +302,11 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
   };
   growth.onlySampled = growth.form == Growth::Form::NetworkState && origin.cut &&
                        std::ranges::none_of(holds_, alsoKeeps);
-  growth.oneSequence = growth.form == Growth::Form::NetworkState && !growth.perBatch &&
-                       loop.counts && !origin.evalMode;
+  constexpr double kFewSteps = 8;
+  const bool isShort =
+      loop.trips > 0 && loop.trips <= kFewSteps && !autograd.isTrainingLoop(loopId);
+  growth.oneSequence = growth.form == Growth::Form::NetworkState && !origin.evalMode &&
+                       (isShort || (loop.counts && !growth.perBatch));
 
   using Backward = Growth::Backward;
   if (kept.backwarded())
@@ -320,12 +323,14 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
     growth.gradAssumed |= machine_.startBelowTests(growth.path, origin.evalMode);
 
   if (origin.kind == Node::Kind::Input) {
-    // With no caller in sight, only a statistic that is updated in training is surely not a cache.
+    // With no caller in sight, only a statistic is surely neither a cache nor a recurrent state.
     const auto checksTraining = [](const Site &step) {
       return hasWord(step.unit->code(step.function->span), "training");
     };
-    if (hold.form != Growth::Form::Sum || !machine_.networks.isBuffer(hold.place) ||
-        std::ranges::none_of(growth.path.steps, checksTraining))
+    const bool isStatistic =
+        std::ranges::any_of(growth.path.steps, checksTraining) ||
+        model::mentions(hold.place.field.view(), machine_.library.hints.statistics);
+    if (hold.form != Growth::Form::Sum || !isStatistic || !machine_.networks.isBuffer(hold.place))
       return std::nullopt;
     growth.form = Growth::Form::Sum;
     growth.backward = Backward::Frees;

@@ -31,6 +31,13 @@ std::vector<ir::Point> sliceOf(ir::Register reg, ir::Point user, const ir::Funct
   return slice;
 }
 
+/// Whether it does no more than to word an exception, which leaves the function.
+bool onlyRaises(const ir::Block &block) {
+  const ir::Instruction &last = block.instructions.back();
+  return last.op == Op::Throw && block.unwind == ir::kNone &&
+         last.span.contains(block.instructions.front().span);
+}
+
 } // namespace
 
 void Interpreter::run(Frame &frame, State state) {
@@ -157,6 +164,10 @@ void Interpreter::runBlock(Schedule &schedule, std::uint32_t position) {
   schedule.position = position;
   const ir::Block &block = frame.function->blocks[frame.block];
   if (schedule.waiting[position].empty()) return;
+  if (frame.unit->isPython() && frame.block != 0 && onlyRaises(block)) {
+    schedule.waiting[position].clear();
+    return;
+  }
   std::vector<State> states = std::exchange(schedule.waiting[position], {});
   for (State &state : states) {
     state.registers.reserve(frame.function->registerCount);

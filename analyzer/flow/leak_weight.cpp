@@ -40,12 +40,12 @@ bool holdsFewNumbers(std::string_view call) {
 void weigh(Leak &leak, const model::Hints &hints) {
   const Site &call = leak.acquisition.steps.back();
   const std::string_view callee = call.text().substr(0, call.text().find('('));
-  leak.isTiny = isSizedByText(call, hints) || holdsFewNumbers(call.text()) ||
-                model::mentions(callee, hints.scalarMakers);
+  const bool isArray = model::mentions(callee, hints.arrayMakers);
+  leak.isTiny = !isArray && (isSizedByText(call, hints) || holdsFewNumbers(call.text()) ||
+                             model::mentions(callee, hints.scalarMakers));
   leak.isLightHandle = model::isAnyOf(leak.model->resource, hints.lightHandles);
   leak.isMinorFailure = leak.loss == Leak::Loss::Return &&
-                        model::isAnyOf(leak.model->resource, hints.plentiful) &&
-                        !model::mentions(callee, hints.arrayMakers) &&
+                        model::isAnyOf(leak.model->resource, hints.plentiful) && !isArray &&
                         model::mentions(leak.exit.text(), hints.raising);
 }
 

@@ -18,7 +18,7 @@ void Leftovers::onBind(const State &state, Place variable, const Value &value) {
   binding->graphs = world_.sets.unite(binding->graphs, machine_.autograd.graphsIn(state, value));
 }
 
-void Leftovers::sight(const Binding &binding, Symbol variable, NodeId pinned, NodeId next,
+void Leftovers::sight(const Binding &binding, Place variable, NodeId pinned, NodeId next,
                       bool skipped) {
   const Id bindingId = bindingIds_.obtain({binding.site.instruction, binding.context}).first;
   Sighting &sighting =
@@ -97,11 +97,24 @@ void Leftovers::onForward(State &state, NodeId pass, const Call &call) {
             return passesIn(binding.graphs, world_.sets.single(pinned)) != 0;
           });
       if (!world_.sets.contains(needed, pinned) && bound != bindings.rend())
-        sight(*bound, variable.field, pinned, pass,
+        sight(*bound, variable, pinned, pass,
               pinned == pass && world_.sets.contains(skipped, pinned) &&
                   skips_.contains({pinned, variable.field}));
     }
   }
+}
+
+bool Leftovers::isReplacedInTraining(Place variable, NodeId pinned) {
+  const Node &old = machine_.autograd.node(pinned);
+  const auto isTwin = [&](NodeId id) {
+    const Node &other = machine_.autograd.node(id);
+    return other.backwarded() && other.callee == old.callee && other.loop == old.loop;
+  };
+  return old.loop != 0 && isGuardedBy(old.site, {"%"}) &&
+         std::ranges::any_of(bindings_[{nullptr, variable.object, variable.field}],
+                             [&](const Binding &binding) {
+                               return std::ranges::any_of(world_.sets[binding.graphs], isTwin);
+                             });
 }
 
 void Leftovers::conclude() {
@@ -116,21 +129,24 @@ void Leftovers::conclude() {
     if (std::ranges::none_of(machine_.histories.sourcesOf(sighting.binding.graphs),
                              &Histories::Source::certain))
       continue;
-    const Site skip =
-        machine_.autograd.node(pinned).backwarded() ? skips_[{pinned, sighting.variable}] : Site{};
+    const Site skip = machine_.autograd.node(pinned).backwarded()
+                          ? skips_[{pinned, sighting.variable.field}]
+                          : Site{};
     // What is bound below the `continue` comes from an iteration that ran its backward pass.
     if (skip.function == sighting.binding.site.function &&
         skip.span.begin < sighting.binding.site.span.begin)
       continue;
     const ObjectId network = machine_.autograd.node(pinned).callee;
+    const bool replaced = !skip && isReplacedInTraining(sighting.variable, pinned);
     machine_.facts.leftovers.push_back(
         {.path = machine_.pathTo(sighting.binding.context, sighting.binding.site),
-         .variable = sighting.variable,
+         .variable = sighting.variable.field,
          .pinned = machine_.histories.describe(pinned),
          .nextForward = machine_.pathTo(next.context, next.site),
          .skip = skip,
          .trainedLater = next.backwarded() && (machine_.networks.contains(next.callee, network) ||
-                                               machine_.networks.contains(network, next.callee))});
+                                               machine_.networks.contains(network, next.callee)),
+         .replacedInTraining = replaced});
     machine_.facts.leftovers.back().pinned.pinned = true;
   }
 }

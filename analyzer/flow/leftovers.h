@@ -27,12 +27,13 @@ private:
   };
   struct Sighting {
     Binding binding;
-    Symbol variable;
+    Place variable;
     NodeId next = 0;
     bool skipped = false;
   };
 
-  void sight(const Binding &binding, Symbol variable, NodeId pinned, NodeId next, bool skipped);
+  bool isReplacedInTraining(Place variable, NodeId pinned);
+  void sight(const Binding &binding, Place variable, NodeId pinned, NodeId next, bool skipped);
   SetId passesIn(SetId graphs, SetId among);
 
   std::unordered_map<Key, std::vector<Binding>, Key::Hash> bindings_; ///< By variable.

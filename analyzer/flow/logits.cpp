@@ -30,6 +30,7 @@ public:
     case Op::GetItem: {
       const std::string_view key = text.substr(std::min(text.rfind('['), text.size()));
       readsField = readsField || isLoss(key);
+      shifts = shifts || (hasText(key, ":-1") && model::mentions(text, hints_.logits));
       return isSubject && (isLoss(key) || (hasText(key, ":") && onlyFeedLoss(*user)));
     }
     case Op::CallMethod:
@@ -54,6 +55,7 @@ public:
 
   std::vector<const ir::Instruction *> stores; ///< The first one to each variable.
   bool readsField = false;                     ///< The loss or the logits, by name.
+  bool shifts = false; ///< The logits lose their last position, so each predicts the next token.
 
 private:
   bool isLoss(std::string_view name) const { return model::mentions(name, hints_.lossNames); }
@@ -118,8 +120,8 @@ void Logits::onBackward(const State &state, NodeId reached) {
       reported_.contains(pass.site.instruction))
     return;
   Uses uses(frame, hints, pass.site);
-  if (!uses.onlyFeedLoss(*pass.site.instruction) || !uses.readsField ||
-      !mayBeLanguageModel(pass.callee) ||
+  if (!uses.onlyFeedLoss(*pass.site.instruction) ||
+      !(uses.shifts || (uses.readsField && mayBeLanguageModel(pass.callee))) ||
       model::mentions(frame.unit->code(frame.function->span), hints.savingLogits))
     return;
   // What has been deleted, or has been given the loss, holds the logits no longer.

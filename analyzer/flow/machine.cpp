@@ -1,5 +1,6 @@
 #include "flow/machine.h"
 
+#include "flow/test_files.h"
 #include "source/text.h"
 
 namespace oomlint::flow {
@@ -57,15 +58,11 @@ bool Machine::startBelowTests(Path &path, const Site &evalMode) const {
 bool isUnitTest(const Site &function, const model::Library &library) {
   // A script's `def test(model, loader)` is an evaluation loop, so the name alone is not enough.
   const ir::Unit &unit = *function.unit;
-  std::string_view file = unit.source().path();
-  const bool inTestFolder =
-      hasText(file, "/tests/") || hasText(file, "/test/") || hasText(file, "/testing/");
-  file.remove_prefix(file.rfind('/') + 1);
-  const bool isTestFile = file.starts_with("test_") || file.ends_with("_test.py");
+  const bool isTestFile = flow::isTestFile(unit.source().path());
   const std::string_view name = function.function->name.view();
   const bool isNamedTest = name.starts_with("test") || name.starts_with("_test");
   if (!isTestFile && !isNamedTest) return false;
-  if (inTestFolder && (isTestFile || hasText(name, "test_"))) return true;
+  if (isInTestFolder(unit.source().path()) && (isTestFile || hasText(name, "test_"))) return true;
   return has(Trait::UsesTestFramework, unit, library.hints);
 }
 

@@ -1,5 +1,7 @@
 #include "flow/machine.h"
 
+#include "flow/guards.h"
+
 #include <set>
 
 namespace oomlint::flow {
@@ -77,6 +79,7 @@ void Pins::conclude() {
                          machine_.pathTo(insertion.context, insertion.site, view.context));
       pin.loop = world_.loops[loop].site;
       pin.holder = insertion.holder;
+      pin.seldom = isGuardedByRound(insertion.site);
       machine_.facts.pins.push_back(std::move(pin));
     }
   }

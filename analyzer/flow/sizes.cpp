@@ -67,7 +67,11 @@ SizeId Sizes::ofFile(const model::Model &model, const Call &call) {
 
 Value Sizes::dataSet(State &state, const model::Model &model, const Call &call) {
   const Argument *wholeSet = call.subject(model);
-  if (wholeSet && wholeSet->value.asBool() != true) return {};
+  const ObjectId id = machine_.create(ObjectKind::Open);
+  constexpr double kThumbnailElements = 4096;
+  if (!model.shape.empty() && product(model.shape) <= kThumbnailElements * model.shape[0])
+    machine_.examples.onSmallExamples(id);
+  if (wholeSet && wholeSet->value.asBool() != true) return world_.reference(id);
   const Value data{.kind = model.tensor ? Kind::Tensor : Kind::Array,
                    .size = add({model.shape}, model.elementBytes, model.elementType)};
   const auto paired = [&](const Value &first, const char *detail) {
@@ -76,7 +80,6 @@ Value Sizes::dataSet(State &state, const model::Model &model, const Call &call) 
   };
   if (model.variant) return paired(paired(data, "split"), "splits");
   if (call.keyword(Symbol("return_X_y"))) return paired(data, "split");
-  const ObjectId id = machine_.create(ObjectKind::Open);
   machine_.memory.write(state, {id, Symbol("data")}, data);
   Value whole = world_.reference(id);
   whole.size = data.size;

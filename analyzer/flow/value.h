@@ -3,6 +3,8 @@
 #include "flow/id_sets.h"
 #include "ir/ir.h"
 
+#include <cstddef>
+#include <cstring>
 #include <optional>
 
 namespace oomlint::flow {
@@ -38,7 +40,10 @@ struct Value {
   double number = 0;    ///< If not `constant`: 0, or its value with the default options.
   Symbol text;
 
-  bool operator==(const Value &) const = default;
+  /// Every join compares all variables, so this goes by bytes. The members leave no padding.
+  bool operator==(const Value &other) const {
+    return std::memcmp(this, &other, sizeof(Value)) == 0; // NOLINT(bugprone-suspicious-memory-*)
+  }
   bool isSet() const { return kind != Kind::Unset; }
   bool isExactly(Kind wanted) const { return kind == wanted && !inexact; }
   std::optional<double> asNumber() const {
@@ -62,6 +67,10 @@ struct Value {
   }
   static Value of(Symbol text) { return {.kind = Kind::String, .constant = true, .text = text}; }
 };
+
+static_assert(offsetof(Value, objects) == offsetof(Value, oneExample) + 1 &&
+              offsetof(Value, number) == offsetof(Value, decoded) + sizeof(DecodeId) &&
+              sizeof(Value) == offsetof(Value, text) + sizeof(Symbol));
 
 Value join(const Value &a, const Value &b, IdSets &sets);
 

@@ -56,7 +56,7 @@ struct Object {
   ContextId context = 0;
   LoopId loop = 0;
   int layers = kManyLayers; ///< Of a network: fewer only if all are in sight, and of a plain kind.
-  double count = 0;         ///< Of a range: its length, if that is known.
+  double count = 0; ///< Of a range, or a comprehension over one: its length, if that is known.
   const ir::Unit *unit = nullptr;
   const ir::Function *function = nullptr;
   const model::Model *model = nullptr;
@@ -85,7 +85,7 @@ struct Loop {
   bool counts = false;     ///< That value is a range.
   bool mayBreak = false;
   bool runsPass = false;
-  bool stepsEnvironment = false; ///< Each round has one observation.
+  bool takesOneInput = false; ///< Each round has one observation, or one line from the user.
   bool implicit = false;
 
   /// It takes its rounds from a data set, a loader or a framework, unlike a count of steps.

@@ -167,11 +167,15 @@ struct Hints {
   std::vector<std::string> dataWords; ///< These start one too, but without autograd.
   std::vector<std::string> sharing;   ///< Calls whose result shares its argument's memory.
   std::vector<std::string> sharingIfContiguous;
-  std::vector<std::string> ranking;    ///< Calls that order everything, for the top to be taken.
-  std::vector<std::string> keepsData;  ///< Calls that turn a decoded picture into another.
-  std::vector<std::string> transforms; ///< An unknown callable named with one of these does too.
-  std::vector<std::string> loaders;    ///< The types and names of iterables that read batches.
-  std::vector<std::string> tables;     ///< Types whose values are data sets, whatever their size.
+  std::vector<std::string> ranking;     ///< Calls that order everything, for the top to be taken.
+  std::vector<std::string> keepsData;   ///< Calls that turn a decoded picture into another.
+  std::vector<std::string> transforms;  ///< An unknown callable named with one of these does too.
+  std::vector<std::string> collections; ///< In the names of libraries' classes that keep items.
+  std::vector<std::string> batchSize;   ///< The keywords that give a loader its number of examples.
+  std::vector<std::string> statistics;  ///< In the names of the buffers that average their inputs.
+  std::vector<std::string> asking;      ///< The functions that wait for a line from the user.
+  std::vector<std::string> loaders;     ///< The types and names of iterables that read batches.
+  std::vector<std::string> tables;      ///< Types whose values are data sets, whatever their size.
   std::vector<std::string> moving; ///< Methods and devices that take a tensor off the GPU or graph.
   std::vector<std::string> timing;
   std::vector<std::string> graphMode; ///< The file builds a graph and runs it in a session.

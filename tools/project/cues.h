@@ -24,15 +24,16 @@ constexpr Cues kShips = 1U << 10U;
 constexpr Cues kSwitchesGrad = 1U << 11U;
 constexpr Cues kBuffer = 1U << 12U;
 constexpr Cues kTrainingFlag = 1U << 13U;
-constexpr Cues kSetsField = 1U << 14U; ///< Of a parameter such as `self`, also in place.
-constexpr Cues kForward = 1U << 15U;   ///< It is a network's `forward`.
-constexpr Cues kHelps = 1U << 16U;     ///< Such as parsing options or closing a figure.
-constexpr Cues kBelow = 1U << 17U;     ///< Something that it calls has cues that suffice.
-constexpr Cues kModelled = 1U << 18U;  ///< Of a word: it is a method of some library.
-constexpr Cues kBuiltIn = 1U << 19U;   ///< Of a word: it is a function of the language.
-constexpr Cues kReflects = 1U << 20U;  ///< It may reach code by a name that it computes.
-constexpr Cues kRunsPass = 1U << 21U;  ///< It may call a network, or something that does.
-constexpr Cues kEvenOnce = 1U << 22U;  ///< Notes are wanted, so a pass counts outside a loop too.
+constexpr Cues kSetsField = 1U << 14U;  ///< Of a parameter such as `self`, also in place.
+constexpr Cues kForward = 1U << 15U;    ///< It is a network's `forward`.
+constexpr Cues kHelps = 1U << 16U;      ///< Such as parsing options or closing a figure.
+constexpr Cues kBelow = 1U << 17U;      ///< Something that it calls has cues that suffice.
+constexpr Cues kModelled = 1U << 18U;   ///< Of a word: it is a method of some library.
+constexpr Cues kBuiltIn = 1U << 19U;    ///< Of a word: it is a function of the language.
+constexpr Cues kReflects = 1U << 20U;   ///< It may reach code by a name that it computes.
+constexpr Cues kRunsPass = 1U << 21U;   ///< It may call a network, or something that does.
+constexpr Cues kEvenOnce = 1U << 22U;   ///< Notes are wanted, so a pass counts outside a loop too.
+constexpr Cues kAloneBelow = 1U << 23U; ///< Something that it calls has a cue that suffices alone.
 } // namespace cue
 
 /// The cues in single words, worked out from the models. Safe to use from several threads.

@@ -1,5 +1,6 @@
 #include "project/python_index.h"
 
+#include "flow/test_files.h"
 #include "project/python_users.h"
 #include "source/input_error.h"
 #include "source/text.h"
@@ -75,7 +76,8 @@ std::vector<SurveyedFile> PythonIndex::surveyed() const {
   all.reserve(files_.size());
   for (std::size_t index = 0; index < files_.size(); ++index)
     all.push_back({&entries_[index].survey, entries_[index].imports, entries_[index].importers,
-                   entries_[index].bindings, files_[index].ends_with("/__init__.py")});
+                   entries_[index].bindings, files_[index].ends_with("/__init__.py"),
+                   flow::isTestFile(files_[index]) && flow::isInTestFolder(files_[index])});
   return all;
 }
 

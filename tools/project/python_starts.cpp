@@ -40,7 +40,8 @@ Cues handedOn(Cues cues) {
   constexpr Cues kLasting =
       cue::kNetwork | cue::kBulk | cue::kAllocates | cue::kShips | cue::kBelow | cue::kHelps;
   // A move that frees nothing does so whoever calls it.
-  return (cues & kLasting) | (suffice(cues & ~cue::kMoves) ? cue::kBelow : 0) |
+  return (cues & kLasting) | (has(cues, cue::kAlone | cue::kAloneBelow) ? cue::kAloneBelow : 0) |
+         (suffice(cues & ~cue::kMoves) ? cue::kBelow : 0) |
          (mayRunPass(cues) ? cue::kRunsPass : 0) | (has(cues, cue::kMoves) ? cue::kHelps : 0) |
          (has(cues, cue::kNetworkMethod | cue::kSwitchesGrad) ? cue::kHelps : 0);
 }
@@ -82,9 +83,12 @@ public:
       if (piece.kind == Kind::TopLevel)
         own.starts.topLevel = suffice(node.cues) || has(node.cues, cue::kBelow);
       if (piece.kind != Kind::Function && piece.kind != Kind::Constructor) continue;
-      if (node.starts) own.starts.functions.push_back(piece.begin);
+      // In a test there are only notes, unless it shows what an evaluation elsewhere does.
+      const bool starts = node.starts && (withNotes || !files_[node.file].isTest ||
+                                          has(node.cues, cue::kAloneBelow));
+      if (starts) own.starts.functions.push_back(piece.begin);
       if (!node.used && seesAllUses) own.unused.emplace_back(piece.begin, piece.end);
-      own.starts.topLevel |= node.starts; // it sets the scene for the functions
+      own.starts.topLevel |= starts; // it sets the scene for the functions
       if (handedOn(node.cues) == 0 && !own.starts.everywhere)
         own.barren.push_back(piece.begin);
       else
@@ -277,7 +281,8 @@ private:
       if (has(piece.cues, cue::kTrainingFlag) &&
           (has(ofClass, cue::kBuffer) || (piece.insideNetwork && setsField)))
         node.cues |= cue::kAlone;
-      if (has(piece.cues, cue::kForward) && setsField) node.cues |= owner.piece->cues & cue::kAlone;
+      if (has(piece.cues, cue::kForward) && setsField)
+        node.cues |= has(ofClass, cue::kBuffer) ? cue::kAlone : owner.piece->cues & cue::kAlone;
       if (piece.kind == Kind::Constructor)
         owner.cues |= piece.insideNetwork ? node.cues & cue::kNetwork : handedOn(node.cues);
     }

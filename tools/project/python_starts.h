@@ -39,6 +39,7 @@ struct SurveyedFile {
   std::span<const std::size_t> importers;
   std::span<const Binding> bindings;
   bool isPackage = false;
+  bool isTest = false;
 };
 
 /// Hands the cues of each piece on to those that mention it, across the project.

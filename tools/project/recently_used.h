@@ -26,7 +26,8 @@ public:
   void keep(const std::string &path, std::shared_ptr<Value> value, std::size_t weight) {
     forget(path);
     places_[path] = entries_.insert(entries_.end(), {path, std::move(value), weight});
-    for (weight_ += weight; weight_ > budget_ && entries_.size() > 1;) forget(entries_.front().path);
+    for (weight_ += weight; weight_ > budget_ && entries_.size() > 1;)
+      forget(entries_.front().path);
   }
 
   void forget(const std::string &path) {

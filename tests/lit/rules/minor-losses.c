@@ -57,3 +57,14 @@ void events_bad(int count) {
     // CHECK: :[[#@LINE-1]]:{{[0-9]+}}: warning[unreleased-buffer]
   }
 }
+
+struct Signal { npy_intp length; float *data; };
+
+static PyObject *as_array(struct Signal *signal) {
+  return PyArray_SimpleNewFromData(1, &signal->length, 11, signal->data);
+}
+
+void array_bad(PyObject *list, struct Signal *signal) {
+  PyList_Append(list, as_array(signal));
+  // CHECK: :[[#@LINE-1]]:{{[0-9]+}}: warning[leaked-reference]
+}

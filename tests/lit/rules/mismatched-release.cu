@@ -48,3 +48,22 @@ struct Stage {
   }
   void *host, *either;
 };
+
+void count(long *into);
+
+void handedOnBad(int n) {
+  long *tally;
+  cudaMallocHost(&tally, n * sizeof(long));
+  count(tally);
+  cudaFree(tally);
+  // CHECK: :[[#@LINE-1]]:3: warning[mismatched-release] pinned host memory in 'tally' needs cudaFreeHost
+}
+
+void handedOnOk(int n, bool pinned) {
+  long *tally;
+  if (pinned) cudaMallocHost(&tally, n * sizeof(long));
+  else tally = (long *)malloc(n * sizeof(long));
+  count(tally);
+  if (pinned) cudaFreeHost(tally);
+  else free(tally);
+}

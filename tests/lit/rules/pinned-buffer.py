@@ -95,3 +95,15 @@ class Steps:
 def into_slice_ok(paths, table):
     for at, path in enumerate(paths):
         table[at : at + 8] = np.load(path)[:8]
+
+
+def first_batch_only_note(net: torch.nn.Conv2d, loader):
+    previews = []
+    with torch.no_grad():
+        for _ in range(40):
+            for at, x in enumerate(loader):
+                drawn = net(x)
+                if at == 0:
+                    previews.append(drawn[:4, 0])
+                    # CHECK: :[[#@LINE-1]]:21: note[pinned-buffer]
+    return previews

@@ -1,0 +1,92 @@
+# RUN: %check
+# What the loaders' batch sizes, and the number of rounds, say of the memory at stake.
+import torch
+from torch import nn
+from torch.utils.data import DataLoader
+from torchvision import datasets, models
+
+
+def thumbnails_note():
+    net = models.resnet18().eval()
+    for at, (x, _) in enumerate(DataLoader(datasets.MNIST("d", train=False), batch_size=2)):
+        print(at, net(x).sum().item())
+        # CHECK: :[[#@LINE-1]]:19: note[missing-no-grad]
+
+
+def many_thumbnails_bad():
+    net = models.resnet18().eval()
+    for x, _ in DataLoader(datasets.MNIST("d", train=False), batch_size=500):
+        print(net(x).sum().item())
+        # CHECK: :[[#@LINE-1]]:15: warning[missing-no-grad]
+
+
+def few_of_unknown_size_bad(scans):
+    net = models.resnet18().eval()
+    for x in DataLoader(scans, batch_size=2):
+        print(net(x).sum().item())
+        # CHECK: :[[#@LINE-1]]:15: warning[missing-no-grad]
+
+
+def as_large_as_in_training_note(first, second, options):
+    net = models.resnet18()
+    for x in DataLoader(first, batch_size=options.batch):
+        net(x).sum().backward()
+    net.eval()
+    for x in DataLoader(second, batch_size=options.batch):
+        print(net(x).sum().item())
+        # CHECK: :[[#@LINE-1]]:15: note[missing-no-grad]
+
+
+def larger_than_in_training_bad(first, second, options):
+    net = models.resnet18()
+    for x in DataLoader(first, batch_size=options.batch):
+        net(x).sum().backward()
+    net.eval()
+    for x in DataLoader(second, batch_size=options.batch * 8):
+        print(net(x).sum().item())
+        # CHECK: :[[#@LINE-1]]:15: warning[missing-no-grad]
+
+
+def typed_lines_note(encode):
+    net = models.resnet18().eval()
+    while True:
+        print(net(encode(input())).sum().item())
+        # CHECK: :[[#@LINE-1]]:15: note[missing-no-grad]
+
+
+def sample_in_the_same_variable_note(noises, probe):
+    net = models.resnet18()
+    for at, noise in enumerate(noises):
+        made = net(noise)
+        made.sum().backward()
+        if at % 50 == 0:
+            made = net(probe)
+            # CHECK: :[[#@LINE-1]]:20: note[missing-no-grad]
+            print(made.sum().item())
+
+
+def sample_in_its_own_variable_bad(noises, probe):
+    net = models.resnet18()
+    for at, noise in enumerate(noises):
+        made = net(noise)
+        made.sum().backward()
+        if at % 50 == 0:
+            shown = net(probe)
+            # CHECK: :[[#@LINE-1]]:21: warning[missing-no-grad]
+            print(shown.sum().item())
+
+
+def short_sequence_note():
+    cell, state = nn.GRUCell(4, 4), None
+    for x in [torch.randn(4) for _ in range(6)]:
+        state = cell(x.view(1, -1), state)
+        # CHECK: :[[#@LINE-1]]:9: note[carried-graph]
+        # CHECK: :[[#@LINE-2]]:17: note[missing-no-grad]
+
+
+def long_sequence_bad():
+    cell, state = nn.GRUCell(4, 4), None
+    for x in [torch.randn(4) for _ in range(600)]:
+        state = cell(x.view(1, -1), state)
+        # CHECK: :[[#@LINE-1]]:9: error[carried-graph]
+        # CHECK: :[[#@LINE-2]]:17: warning[missing-no-grad]
