@@ -31,13 +31,6 @@ std::vector<ir::Point> sliceOf(ir::Register reg, ir::Point user, const ir::Funct
   return slice;
 }
 
-/// Whether it does no more than to word an exception, which leaves the function.
-bool onlyRaises(const ir::Block &block) {
-  const ir::Instruction &last = block.instructions.back();
-  return last.op == Op::Throw && block.unwind == ir::kNone &&
-         last.span.contains(block.instructions.front().span);
-}
-
 } // namespace
 
 void Interpreter::run(Frame &frame, State state) {
@@ -103,7 +96,8 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
   const Frame &frame = *machine_.frame;
   const ir::Block &block = frame.function->blocks[schedule.flow.order()[header]];
   const auto [id, isNew] = world_.loops.obtain({&block, frame.context});
-  // When an outer loop comes round, this one has already shown what its own rounds pile up.
+  // When an outer loop comes round, this one has already shown what its own rounds pile up. It
+  // needs more of them only if its first round takes other branches than before.
   const bool isRevisit =
       !isNew && frame.unit->isPython() &&
       std::ranges::any_of(machine_.loops, [](const ActiveLoop &outer) { return outer.round > 0; });
@@ -117,6 +111,7 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
   std::vector<State> atHeader = schedule.waiting[header];
   for (bool changed = true; changed; ++machine_.loops.back().round) {
     const std::uint32_t start = machine_.steps;
+    const std::uint32_t unsettledBefore = unsettledBranches_;
     runBlock(schedule, header);
     runRange(schedule, header + 1, end);
     changed = false;
@@ -133,7 +128,8 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
     }
     // Two rounds make unknown all that the first one changes; more are a luxury.
     const std::uint32_t rounds = machine_.steps > limit::kStepsWithCalls ? 2 : limit::kLoopRounds;
-    changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned && !isRevisit;
+    changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned &&
+               (!isRevisit || unsettledBranches_ != unsettledBefore);
     schedule.waiting[header] = atHeader;
   }
   leaveLoop(schedule, header, end);
@@ -164,10 +160,6 @@ void Interpreter::runBlock(Schedule &schedule, std::uint32_t position) {
   schedule.position = position;
   const ir::Block &block = frame.function->blocks[frame.block];
   if (schedule.waiting[position].empty()) return;
-  if (frame.unit->isPython() && frame.block != 0 && onlyRaises(block)) {
-    schedule.waiting[position].clear();
-    return;
-  }
   std::vector<State> states = std::exchange(schedule.waiting[position], {});
   for (State &state : states) {
     state.registers.reserve(frame.function->registerCount);
@@ -241,6 +233,14 @@ void Interpreter::unwind(Schedule &schedule, State state) {
   }
 }
 
+void Interpreter::noteBranch(std::optional<bool> known) {
+  auto &[tookFalse, tookTrue] = sidesTaken_[machine_.here()];
+  const bool isNew = (known != true && !tookFalse) || (known != false && !tookTrue);
+  tookFalse |= known != true;
+  tookTrue |= known != false;
+  if (isNew || (known && tookFalse && tookTrue)) ++unsettledBranches_;
+}
+
 void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruction &terminator) {
   Frame &frame = *machine_.frame;
   Slot operand = terminator.operands.empty() ? Slot{Value::null()}
@@ -255,6 +255,7 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
     send(schedule, terminator.targets[0], std::move(state));
     break;
   case Op::Branch:
+    if (machine_.loop() != 0) noteBranch(operand.value.asBool());
     if (const auto known = operand.value.asBool()) {
       send(schedule, terminator.targets[*known ? 0 : 1], std::move(state));
     } else {

@@ -30,6 +30,7 @@ private:
     bool leaving = false; ///< A loop's condition is being run for its exit alone.
   };
 
+  void noteBranch(std::optional<bool> known);
   void runRange(Schedule &schedule, std::uint32_t begin, std::uint32_t end);
   void runLoop(Schedule &schedule, std::uint32_t header, std::uint32_t end);
   void leaveLoop(Schedule &schedule, std::uint32_t header, std::uint32_t end);
@@ -47,6 +48,10 @@ private:
   Value closure(State &state, const ir::Instruction &instruction);
   static Call arguments(const State &state, const ir::Instruction &instruction,
                         std::size_t skip = 0);
+
+  Table<std::array<bool, 2>> sidesTaken_; ///< Of each branch in a loop.
+  /// How often a branch took a new side, or left out one that it had taken.
+  std::uint32_t unsettledBranches_ = 0;
 };
 
 } // namespace oomlint::flow

@@ -34,6 +34,7 @@ constexpr Cues kReflects = 1U << 20U;   ///< It may reach code by a name that it
 constexpr Cues kRunsPass = 1U << 21U;   ///< It may call a network, or something that does.
 constexpr Cues kEvenOnce = 1U << 22U;   ///< Notes are wanted, so a pass counts outside a loop too.
 constexpr Cues kAloneBelow = 1U << 23U; ///< Something that it calls has a cue that suffices alone.
+constexpr Cues kLooksUp = 1U << 24U;    ///< It calls `getattr` on something imported.
 } // namespace cue
 
 /// The cues in single words, worked out from the models. Safe to use from several threads.

@@ -253,9 +253,9 @@ private:
     const bool isGlobal = word.defined || word.importedAs != 0;
     if (!use.isCalled() && testsType) return 0;
     // As in `eval(name)` and `getattr(models, name)`.
-    if ((use.isCalled() && use.spelled == "eval" && !isGlobal) ||
-        (word.importedAs != 0 && use.next == ',' && previous_ == "getattr"))
-      reflects_ = true;
+    if (use.isCalled() && use.spelled == "eval" && !isGlobal) reflection_ |= cue::kReflects;
+    if (word.importedAs != 0 && use.next == ',' && previous_ == "getattr")
+      reflection_ |= cue::kReflects | cue::kLooksUp;
     if (!use.isCalled() && !isGlobal && use.next != '.' &&
         std::exchange(word.lastBound, current_ + 1) != current_ + 1) {
       word.isParameter = inHeader_;
@@ -329,13 +329,31 @@ private:
     return cues;
   }
 
-  /// An annotation may name an imported class in quotes.
-  void readQuotedType(python::Range literal) {
-    const std::string_view text = shadow_.textOf(literal);
-    const std::string_view name = text.substr(text.rfind('.') + 1);
-    if (const Word &head = word(stableHash(firstWord(text))); head.importedAs != 0)
-      survey_.mentions.push_back(
-          (name == text ? head.importedAs : Survey::nameOf(stableHash(name))) + Survey::kImported);
+  /// As in `self.name: "Type" = value`.
+  bool isInAnnotation(const Line &line, python::Range literal) const {
+    const std::string_view text = shadow_.textOf(line);
+    const auto *after =
+        std::ranges::find_if(text, [](char c) { return !isWordByte(c) && c != '.'; });
+    return after != text.end() && *after == ':' &&
+           (line.targetsEnd == line.begin || literal.end < line.targetsEnd);
+  }
+
+  /// An annotation may name imported classes in quotes.
+  void readQuotedType(const Line &line, python::Range literal) {
+    constexpr std::uint32_t kLongestType = 120;
+    if (literal.end - literal.begin > kLongestType || !(inHeader_ || isInAnnotation(line, literal)))
+      return;
+    bool onImport = false;
+    for (std::uint32_t at = literal.begin; at < literal.end; ++at) {
+      if (!isWordByte(shadow_.text[at])) continue;
+      const std::string_view spelled = firstWord(shadow_.textOf({at, literal.end}));
+      Word &named = word(stableHash(spelled));
+      const bool isMember = shadow_.text[at - 1] == '.';
+      if (!isMember) onImport = named.importedAs != 0;
+      if (onImport)
+        mention(named, Survey::kImported, isMember ? Survey::nameOf(named.hash) : named.importedAs);
+      at += static_cast<std::uint32_t>(spelled.size());
+    }
   }
 
   void read(std::size_t index) {
@@ -350,7 +368,7 @@ private:
       for (auto literal = shadow_.literalAfter(at);
            literal != shadow_.literals.end() && literal->begin < line->end; ++literal) {
         cues |= readWords({std::exchange(at, literal->end), literal->begin}, testsType);
-        if (inHeader_) readQuotedType(*literal);
+        readQuotedType(*line, *literal);
       }
       cues |= readWords({at, line->end}, testsType);
       // A parameter that is a network makes none for the callers.
@@ -361,7 +379,7 @@ private:
         cues |= cue::kSetsField;
       if (mayMoveInVain(*line)) cues |= cue::kMoves;
     }
-    if (std::exchange(reflects_, false)) cues |= cue::kReflects;
+    cues |= std::exchange(reflection_, 0);
     Survey::Piece &piece = survey_.pieces[index];
     piece.cues = cues | (piece.owner != 0 ? word(stableHash(names_[index])).asOverride : 0);
     piece.firstMention = static_cast<std::uint32_t>(first);
@@ -410,7 +428,7 @@ private:
   std::uint32_t current_ = 0;
   std::size_t nextImport_ = 0; ///< Where that word stands next, from the last line on.
   bool inHeader_ = false;
-  bool reflects_ = false;
+  Cues reflection_ = 0;
   std::string_view previous_; ///< The word before the one being read.
   std::deque<Word> words_{1};
   IdIndex index_;

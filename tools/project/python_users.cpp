@@ -32,7 +32,7 @@ void importLeads(const SurveyedFile &file, const std::vector<Reach> &all, Reach 
   }
 }
 
-/// Adds the definitions that mention a lead.
+/// Adds the definitions that mention a lead, or that may reach one by a computed name.
 void defineLeads(const Survey &survey, Reach &own) {
   own.isOpaque |= !survey.isWellFormed && !own.leads.empty();
   own.isUser |= own.isOpaque;
@@ -43,7 +43,9 @@ void defineLeads(const Survey &survey, Reach &own) {
   for (std::size_t known = 0; known < own.leads.size() && !own.isOpaque;) {
     known = own.leads.size();
     for (const Survey::Piece &piece : survey.pieces) {
-      if (std::ranges::none_of(survey.mentionsOf(piece), isLead)) continue;
+      if ((piece.cues & cue::kLooksUp) == 0 &&
+          std::ranges::none_of(survey.mentionsOf(piece), isLead))
+        continue;
       own.isUser = true;
       // Whoever has the class can reach any of its methods.
       const Survey::Piece *outermost = &piece;
