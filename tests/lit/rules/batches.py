@@ -88,5 +88,5 @@ def long_sequence_bad():
     cell, state = nn.GRUCell(4, 4), None
     for x in [torch.randn(4) for _ in range(600)]:
         state = cell(x.view(1, -1), state)
-        # CHECK: :[[#@LINE-1]]:9: error[carried-graph]
+        # CHECK: :[[#@LINE-1]]:9: warning[carried-graph]
         # CHECK: :[[#@LINE-2]]:17: warning[missing-no-grad]
