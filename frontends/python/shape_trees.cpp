@@ -202,10 +202,11 @@ std::vector<Node> parseInParts(std::string_view line, std::size_t from, int dept
   for (const Node &node : frame) {
     places.push_back(static_cast<std::uint32_t>(nodes.size()));
     nodes.push_back({node.kind, node.field, restore(node.begin), restore(node.end), node.size});
-    if (filled < groups.size() && node.size == 1 && node.begin + 1 == closings[filled] &&
-        node.end == closings[filled] + 1 &&
-        !appendItems(line, groups[filled++], node, depth, nodes))
-      return {};
+    const bool isEmptiedGroup = filled < groups.size() && node.size == 1 &&
+                                node.begin + 1 == closings[filled] &&
+                                node.end == closings[filled] + 1;
+    if (!isEmptiedGroup) continue;
+    if (!appendItems(line, groups[filled++], node, depth, nodes)) return {};
   }
   if (filled < groups.size()) return {};
   places.push_back(static_cast<std::uint32_t>(nodes.size()));
