@@ -140,7 +140,7 @@ private:
     jobs.reserve(wanted.size());
     for (const std::string &file : wanted) jobs.push_back(&*results_.try_emplace(file).first);
     std::atomic<std::size_t> done = 0;
-    system::parallelFor(jobs.size(), options_.threads, [&](std::size_t job) {
+    const auto run = [&](std::size_t job) {
       auto &[path, result] = *jobs[job];
       const auto start = std::chrono::steady_clock::now();
       if (options_.cancelled && options_.cancelled()) throw system::Cancelled();
@@ -150,7 +150,16 @@ private:
         fmt::print(stderr, "{} ms {}\n",
                    (std::chrono::steady_clock::now() - start) / std::chrono::milliseconds(1), path);
       if (options_.progress) options_.progress(++done, jobs.size());
-    });
+    };
+    // One language after the other, so that the units of both are never in memory together.
+    const std::size_t pythonJobs = std::ranges::stable_partition(jobs, [](const auto *job) {
+                                     return !isPython(job->first);
+                                   }).size();
+    const std::size_t nativeJobs = jobs.size() - pythonJobs;
+    system::parallelFor(nativeJobs, options_.threads, run);
+    if (native_ && pythonJobs > 0 && !options_.projects) native_->dropUnits();
+    system::parallelFor(pythonJobs, options_.threads,
+                        [&](std::size_t job) { run(nativeJobs + job); });
     for (const auto *job : jobs)
       for (const Finding &finding : job->second->findings)
         if (touchesNamedFile(finding)) places_.insert(finding.location.file->path());

@@ -124,6 +124,11 @@ std::vector<std::shared_ptr<const ir::Unit>> NativeFiles::lower(const std::strin
   return entry->units;
 }
 
+void NativeFiles::dropUnits() {
+  const std::scoped_lock lock(mutex_);
+  lowered_ = RecentlyUsed<Lowered>(kFilesKept);
+}
+
 std::shared_ptr<const ir::Unit> NativeFiles::load(const std::string &path) {
   try {
     return lower(path).front();

@@ -29,6 +29,8 @@ public:
   bool isRelevant(const std::string &path) const;
   /// One unit for each configuration. Throws InputError with the cause.
   std::vector<std::shared_ptr<const ir::Unit>> lower(const std::string &path);
+  /// Frees what was lowered. It is lowered again if it is asked for.
+  void dropUnits();
   const NativeIndex &index();
   /// Those in which Clang has looked for headers, as far as that is known.
   std::set<std::string> foldersSearched();
