@@ -277,12 +277,12 @@ const model::Model *Attributes::methodModel(const Value &receiver, ObjectId id, 
   // A submodule called `max` or `pop` is not the method of that name.
   if (found.network && object(type).kind == ObjectKind::Class) return nullptr;
   const model::Model *model = library.method(Receiver::Unknown, name);
+  if (!model::is(model, Effect::Append) || object(type).kind != ObjectKind::Name) return model;
   // What a library's meter or writer does with an item is its own affair.
-  const std::string_view maker =
-      object(type).kind == ObjectKind::Name ? lastPartOf(object(type).name) : "";
+  const std::string_view maker = lastPartOf(object(type).name);
   const bool isForeignRecord = !maker.empty() && maker[0] >= 'A' && maker[0] <= 'Z' &&
                                !model::mentions(maker, library.hints.collections);
-  return model::is(model, Effect::Append) && isForeignRecord ? nullptr : model;
+  return isForeignRecord ? nullptr : model;
 }
 
 Value Attributes::callOn(State &state, ObjectId id, Call &call) {

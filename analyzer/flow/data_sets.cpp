@@ -125,7 +125,7 @@ void DataSets::onIndex(const State &state, const Value &whole, const Value &key,
     result.listed &= reachesAll;
   else if (object(source).kind != ObjectKind::Container)
     result.listed |= whole.listed && (key.constant || reachesAll ||
-                                      (takesAll() && world_.find(key, ObjectKind::Container) != 0));
+                                      (world_.find(key, ObjectKind::Container) != 0 && takesAll()));
 }
 
 void DataSets::onResult(const State &state, const ir::Instruction &instruction, Value &result) {

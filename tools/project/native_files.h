@@ -66,7 +66,6 @@ private:
   std::optional<NativeIndex> index_;
 
   std::mutex mutex_; ///< Guards all below.
-  /// One analysis may load dozens of files, and with fewer kept Clang runs on each again and again.
   static constexpr std::size_t kFilesKept = 100;
   RecentlyUsed<Lowered> lowered_{kFilesKept};
   std::map<std::string, std::weak_ptr<const SourceFile>> headers_;
