@@ -37,7 +37,9 @@ endif()
 
 # The engine allocates at every step, and is quicker with mimalloc. It is optional, and
 # sanitizers bring an allocator of their own.
-if(NOT CMAKE_CXX_FLAGS MATCHES -fsanitize)
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+  add_compile_definitions(OOMLINT_SANITIZED)
+else()
   find_package(mimalloc CONFIG QUIET)
 endif()
 if(TARGET mimalloc-static)

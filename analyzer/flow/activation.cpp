@@ -68,7 +68,8 @@ bool Calls::isWorthFollowing(const State &state, ObjectId function, const Call &
     if (frame->function == &code && frame->at) return false;
   if (!caller.at || (&code == machine_.entry.function && machine_.lazyDepth == 0)) return true;
 
-  bool follow = machine_.steps < limit::kStepsWithCalls && caller.depth < limit::kCallDepth;
+  const std::uint32_t budget = machine_.entryIsTest ? limit::kTestSteps : limit::kStepsWithCalls;
+  bool follow = machine_.steps < budget && caller.depth < limit::kCallDepth;
   if (follow) {
     const Interest interest = interestIn(state, function, call);
     if (interest == Interest::None) return false;
@@ -82,8 +83,8 @@ bool Calls::isWorthFollowing(const State &state, ObjectId function, const Call &
   return follow;
 }
 
-std::vector<Argument> Calls::expand(State &state, const Call &call) {
-  std::vector<Argument> expanded;
+Vector<Argument> Calls::expand(State &state, const Call &call) {
+  Vector<Argument> expanded;
   expanded.reserve(call.arguments.size());
   for (const Argument &argument : call.arguments) {
     const ObjectId dict = argument.spread == ir::Spread::Keywords && !argument.value.inexact
@@ -206,7 +207,7 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
               .isEntry = &code == machine_.entry.function && machine_.lazyDepth == 0};
   enteredEntry |= frame.isEntry;
 
-  std::vector<Slot> registers = std::exchange(state.registers, {});
+  Vector<Slot> registers = std::exchange(state.registers, {});
   State entry = state;
   bindParameters(entry, function, frame, call);
   const std::uint32_t start = machine_.steps;
@@ -220,8 +221,10 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
   caller.complete &= frame.complete;
   if (!frame.isEntry && machine_.lazyDepth == 0 && !machine_.entryIsTest && !machine_.abandoned) {
     // One that had nearly the whole budget would get no further as an entry point of its own.
-    const bool hadItsTurn =
-        start < limit::kStepsWithCalls / 16 && machine_.steps > limit::kStepsWithCalls;
+    const bool hadAllPlainSteps =
+        !caller.function->isCallable() && plainBefore < limit::kPlainSteps / 4;
+    const bool hadItsTurn = start < limit::kStepsWithCalls / 16 &&
+                            (machine_.steps > limit::kStepsWithCalls || hadAllPlainSteps);
     if (frame.complete || hadItsTurn) followed_.insert(&code);
     if (state.grad >= GradMode::Off && shielded_.insert(&code).second)
       machine_.facts.callers.settled.push_back(keyOf(world_.contexts[context].callee));
@@ -234,7 +237,7 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
   return leave(state, frame, call, std::move(registers));
 }
 
-Value Calls::leave(State &state, Frame &frame, const Call &call, std::vector<Slot> registers) {
+Value Calls::leave(State &state, Frame &frame, const Call &call, Vector<Slot> registers) {
   const bool hasClosures = !frame.unit->outline(*frame.function).children.empty();
   const auto restore = [&](State &after) {
     const bool isLast = !frame.returns.empty() && &after == &frame.returns.back().state;
@@ -259,7 +262,7 @@ Value Calls::leave(State &state, Frame &frame, const Call &call, std::vector<Slo
       machine_.frame->raised.push_back(std::move(thrown));
     }
   }
-  std::vector<Outcome> outcomes;
+  Vector<Outcome> outcomes;
   for (Outcome &outcome : frame.returns) {
     restore(outcome.state);
     machine_.ownership.onReturn(outcome.state, state, outcome.value);

@@ -287,17 +287,20 @@ const model::Model *Attributes::methodModel(const Value &receiver, ObjectId id, 
 
 Value Attributes::callOn(State &state, ObjectId id, Call &call) {
   const ObjectKind kind = object(id).kind;
-  Call plain = call.dropping(1);
-  plain.forks = call.forks;
+  const auto plain = [&] {
+    Call rest = call.dropping(1);
+    rest.forks = call.forks;
+    return rest;
+  };
   if (kind == ObjectKind::Name || kind == ObjectKind::Module)
-    return machine_.calls.call(state, getFrom(state, id, call.method), plain);
+    return machine_.calls.call(state, getFrom(state, id, call.method), plain());
 
   const model::Model *model = methodModel(call.value(0), id, call.method);
   const bool isForward =
       model::is(model, Effect::Forward) && kind != ObjectKind::Super && kind != ObjectKind::Class;
   if (id != 0 && !(isForward && object(id).network))
     if (const Value member = projectMember(state, id, call.method); member.isSet()) {
-      const Value result = machine_.calls.call(state, member, plain);
+      const Value result = machine_.calls.call(state, member, plain());
       machine_.networks.afterOwnMethod(state, id, model, call);
       return result;
     }
@@ -305,7 +308,7 @@ Value Attributes::callOn(State &state, ObjectId id, Call &call) {
     call.arguments[0].value = object(id).target;
     // A library's base class keeps what its constructor is given.
     const ObjectId self = world_.soleObject(object(id).target);
-    const SetId given = machine_.autograd.graphsIn(state, plain);
+    const SetId given = machine_.autograd.graphsIn(state, plain());
     if (call.method == ir::protocol::kConstruct && self != 0 && given != 0 && !object(self).network)
       machine_.memory.write(state, {self, field::kUnseen}, {.graphs = given});
   }
@@ -313,7 +316,7 @@ Value Attributes::callOn(State &state, ObjectId id, Call &call) {
   const bool mayBeField = id != 0 && (kind == ObjectKind::Open || kind == ObjectKind::Instance);
   const ObjectId member = mayBeField ? machine_.memory.child(id, call.method) : 0;
   if (object(member).network || object(member).stateless)
-    return machine_.calls.call(state, world_.reference(member), plain);
+    return machine_.calls.call(state, world_.reference(member), plain());
   return machine_.calls.unknown(state, member, call);
 }
 

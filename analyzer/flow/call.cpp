@@ -43,7 +43,7 @@ Call Call::dropping(std::size_t count) const {
   return {.arguments = {arguments.begin() + skipped, arguments.end()}, .method = method};
 }
 
-Call Call::prefixed(const std::vector<Argument> &leading) const {
+Call Call::prefixed(const Vector<Argument> &leading) const {
   Call longer{.arguments = leading, .method = method, .forks = forks};
   longer.arguments.insert(longer.arguments.end(), arguments.begin(), arguments.end());
   return longer;

@@ -6,11 +6,11 @@ namespace oomlint::flow {
 
 /// The arguments of one call. For a modelled method, the receiver is argument 0.
 struct Call {
-  std::vector<Argument> arguments;
+  Vector<Argument> arguments;
   Symbol method;           ///< Set if it was written as a method call.
   bool onReceiver = false; ///< Argument 0 is the receiver.
   /// Where returns that hold different resources go. If null, all returns are joined.
-  std::vector<Outcome> *forks = nullptr;
+  Vector<Outcome> *forks = nullptr;
 
   const Argument *positional(std::size_t index) const;
   const Argument *keyword(Symbol name) const;
@@ -25,7 +25,7 @@ struct Call {
   Call &add(const Value &value);
   /// The same call without its first `count` arguments.
   Call dropping(std::size_t count) const;
-  Call prefixed(const std::vector<Argument> &leading) const;
+  Call prefixed(const Vector<Argument> &leading) const;
 };
 
 } // namespace oomlint::flow

@@ -8,7 +8,7 @@ namespace oomlint::flow {
 
 using model::Effect;
 
-void Calls::addOutcome(std::vector<Outcome> &outcomes, Outcome outcome) {
+void Calls::addOutcome(Vector<Outcome> &outcomes, Outcome outcome) {
   auto twin = std::ranges::find_if(outcomes, [&](const Outcome &other) {
     // A status may say whether the callee left a resource behind.
     return Ownership::holdTheSame(other.state, outcome.state) &&

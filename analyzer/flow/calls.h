@@ -30,7 +30,7 @@ public:
   /// Tries each target on its own copy of the state, and joins the results.
   Value each(State &state, std::span<const ObjectId> targets, const Call &call,
              const std::function<Value(State &, ObjectId, Call &)> &attempt);
-  void addOutcome(std::vector<Outcome> &outcomes, Outcome outcome);
+  void addOutcome(Vector<Outcome> &outcomes, Outcome outcome);
 
   /// Whether the function was interpreted to its end for some caller.
   bool wasFollowed(const ir::Function &function) const { return followed_.contains(&function); }
@@ -62,8 +62,8 @@ private:
   bool isWorthFollowing(const State &state, ObjectId function, const Call &call);
   Value interpret(State &state, ObjectId function, Call &call, Resumed *resumed);
   void bindParameters(State &state, ObjectId function, const Frame &frame, const Call &call);
-  std::vector<Argument> expand(State &state, const Call &call);
-  Value leave(State &state, Frame &frame, const Call &call, std::vector<Slot> registers);
+  Vector<Argument> expand(State &state, const Call &call);
+  Value leave(State &state, Frame &frame, const Call &call, Vector<Slot> registers);
 
   std::unordered_set<const ir::Function *> followed_;
   std::unordered_set<const ir::Function *> shielded_;

@@ -16,9 +16,9 @@ struct Frame {
   ir::BlockId block = 0;
   const ir::Instruction *at = nullptr;
 
-  std::vector<Outcome> returns;
-  std::vector<State> raised; ///< Exceptions on their way to the current block's handler.
-  std::vector<State> thrown; ///< Exceptions that left the function.
+  Vector<Outcome> returns;
+  Vector<State> raised; ///< Exceptions on their way to the current block's handler.
+  Vector<State> thrown; ///< Exceptions that left the function.
   Value yielded = Value::unset();
   std::optional<GradMode> gradAtYield;
   bool isEntry = false;

@@ -82,6 +82,7 @@ void Holds::tagContents(State &state, const Value &value, NodeId marker) {
 
 NodeId Holds::mark(State &state, Place place, SetId present, Slot &kept) {
   const NodeId marker = machine_.autograd.create(state, Node::Kind::Hold, place.field);
+  ++markCount;
   Hold &hold = holds_[marker];
   hold.place = place;
   const Frame &frame = *machine_.frame;

@@ -30,6 +30,8 @@ public:
   void findTensors(const State &state, const Slot &slot, Tensors &found);
   void conclude();
 
+  std::uint32_t markCount = 0; ///< How often a store has tagged its value.
+
 private:
   struct Hold {
     Growth::Form form = Growth::Form::Sum;

@@ -12,6 +12,7 @@ void Insertions::onInsert(const State &state, const Slot &target, const Value &i
     if (inner.buffer != 0 || inner.decoded != 0) items.push_back(inner);
   });
   if (items.empty()) return;
+  ++count;
   const auto [known, isNew] = positions_.try_emplace({frame.at, frame.context}, insertions_.size());
   if (isNew) {
     const ir::Instruction *read = target.definition;

@@ -31,6 +31,8 @@ public:
   /// The innermost loop over data, at or around `madeIn`, that the holder outlives; 0 if none.
   LoopId growsOver(const Insertion &insertion, LoopId madeIn) const;
 
+std::uint32_t count = 0; ///< How often a block or a decoded file has been inserted.
+
 private:
   std::vector<Insertion> insertions_;
   std::map<std::pair<const ir::Instruction *, ContextId>, std::size_t> positions_;

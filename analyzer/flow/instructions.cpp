@@ -83,7 +83,7 @@ Value Interpreter::closure(State &state, const ir::Instruction &instruction) {
 }
 
 Slot Interpreter::execute(State &state, const ir::Instruction &instruction,
-                          std::vector<Outcome> *forks) {
+                          Vector<Outcome> *forks) {
   Machine &m = machine_;
   // By value: calls move the registers away while the callee runs.
   const auto operand = [&](std::size_t index) {
@@ -177,7 +177,7 @@ Slot Interpreter::execute(State &state, const ir::Instruction &instruction,
   case Op::Call: {
     Call call = arguments(state, instruction, 1);
     call.forks = forks;
-    return {m.calls.call(state, operand(0).value, call)};
+    return {m.calls.call(state, operand(0).value, std::move(call))};
   }
   case Op::CallMethod: {
     Call call = arguments(state, instruction);

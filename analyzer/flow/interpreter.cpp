@@ -36,7 +36,7 @@ std::vector<ir::Point> sliceOf(ir::Register reg, ir::Point user, const ir::Funct
 void Interpreter::run(Frame &frame, State state) {
   const ScopedValue current(machine_.frame, &frame);
   const ir::ControlFlow &flow = frame.unit->controlFlow(*frame.function);
-  Schedule schedule{flow, std::vector<std::vector<State>>(flow.order().size())};
+  Schedule schedule{flow, Vector<Vector<State>>(flow.order().size())};
   schedule.waiting[0].push_back(std::move(state));
   runRange(schedule, 0, static_cast<std::uint32_t>(flow.order().size()));
   // Only a goto into the middle of a loop leaves a state behind. Its path is unexplored.
@@ -108,10 +108,11 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
                       .structural = machine_.networks.inForward()};
   machine_.loops.push_back({id});
 
-  std::vector<State> atHeader = schedule.waiting[header];
+  Vector<State> atHeader = schedule.waiting[header];
   for (bool changed = true; changed; ++machine_.loops.back().round) {
     const std::uint32_t start = machine_.steps;
     const std::uint32_t unsettledBefore = unsettledBranches_;
+    const std::uint32_t reasonsBefore = reasonsToRepeat();
     runBlock(schedule, header);
     runRange(schedule, header + 1, end);
     changed = false;
@@ -130,10 +131,33 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
     const std::uint32_t rounds = machine_.steps > limit::kStepsWithCalls ? 2 : limit::kLoopRounds;
     changed &= machine_.loops.back().round + 1 < rounds && !machine_.abandoned &&
                (!isRevisit || unsettledBranches_ != unsettledBefore);
+    if (changed && frame.unit->isPython() && reasonsToRepeat() == reasonsBefore) {
+      changed = false;
+      for (State &state : atHeader) loosenAssigned(state, schedule, header, end);
+    }
     schedule.waiting[header] = atHeader;
   }
   leaveLoop(schedule, header, end);
   machine_.loops.pop_back();
+}
+
+std::uint32_t Interpreter::reasonsToRepeat() const {
+  return machine_.networks.passCount + machine_.holds.markCount + machine_.insertions.count +
+         oneSidedBranches_;
+}
+
+void Interpreter::loosenAssigned(State &state, const Schedule &schedule, std::uint32_t header,
+                                 std::uint32_t end) {
+  for (std::uint32_t position = header; position < end; ++position) {
+    for (const ir::Instruction &store :
+         machine_.frame->function->blocks[schedule.flow.order()[position]].instructions) {
+      if (store.op != Op::Store) continue;
+      const Place place = machine_.names.variable(store);
+      if (const Value value = machine_.memory.read(state, place);
+          value.constant || value.kind == Kind::Null)
+        machine_.memory.write(state, place, value.loosened());
+    }
+  }
 }
 
 void Interpreter::leaveLoop(Schedule &schedule, std::uint32_t header, std::uint32_t end) {
@@ -160,7 +184,7 @@ void Interpreter::runBlock(Schedule &schedule, std::uint32_t position) {
   schedule.position = position;
   const ir::Block &block = frame.function->blocks[frame.block];
   if (schedule.waiting[position].empty()) return;
-  std::vector<State> states = std::exchange(schedule.waiting[position], {});
+  Vector<State> states = std::exchange(schedule.waiting[position], {});
   for (State &state : states) {
     state.registers.reserve(frame.function->registerCount);
     state.registers.resize(schedule.flow.registersOf(frame.block).used, {Value::unset()});
@@ -189,7 +213,7 @@ void Interpreter::runFrom(Schedule &schedule, State state, const ir::Instruction
     // What follows a scope's exit is no longer guarded by it.
     if (at->op == Op::Exit ? at != from && !left : at == from) mayThrowHere();
     left |= at->op == Op::Exit;
-    std::vector<Outcome> forks;
+    Vector<Outcome> forks;
     Slot result = execute(state, *at, &forks);
     if (!result.value.isSet()) result.value = {};
     if (!result.definition) result.definition = at;
@@ -233,12 +257,15 @@ void Interpreter::unwind(Schedule &schedule, State state) {
   }
 }
 
-void Interpreter::noteBranch(std::optional<bool> known) {
+void Interpreter::noteBranch(const Slot &condition) {
+  const std::optional<bool> known = condition.value.asBool();
   auto &[tookFalse, tookTrue] = sidesTaken_[machine_.here()];
   const bool isNew = (known != true && !tookFalse) || (known != false && !tookTrue);
   tookFalse |= known != true;
   tookTrue |= known != false;
   if (isNew || (known && tookFalse && tookTrue)) ++unsettledBranches_;
+  const bool isLiteral = condition.definition && condition.definition->op == Op::Int;
+  if (tookFalse != tookTrue && !isLiteral) ++oneSidedBranches_;
 }
 
 void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruction &terminator) {
@@ -255,7 +282,7 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
     send(schedule, terminator.targets[0], std::move(state));
     break;
   case Op::Branch:
-    if (machine_.loop() != 0) noteBranch(operand.value.asBool());
+    if (machine_.loop() != 0) noteBranch(operand);
     if (const auto known = operand.value.asBool()) {
       send(schedule, terminator.targets[*known ? 0 : 1], std::move(state));
     } else {
@@ -272,7 +299,6 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
     }
     break;
   case Op::Next: {
-
     send(schedule, terminator.targets[1], state);
     if (schedule.leaving) break;
     Value element = machine_.containers.element(state, operand.value);
@@ -326,8 +352,7 @@ Value Interpreter::evaluate(ObjectId scope, ir::Point user, ir::Register reg) {
   const ScopedValue depth(machine_.lazyDepth, machine_.lazyDepth + 1);
   const ScopedValue noLoops(machine_.loops, {});
   const auto outsideForward = machine_.networks.suspendForward();
-  State scratch{.registers = std::vector<Slot>(owner.function->registerCount),
-                .grad = GradMode::Off};
+  State scratch{.registers = Vector<Slot>(owner.function->registerCount), .grad = GradMode::Off};
   for (const auto &[block, instruction] : slice) {
     frame.at = instruction;
     const Slot result = execute(scratch, *instruction, nullptr);

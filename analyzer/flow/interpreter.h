@@ -24,13 +24,18 @@ private:
   /// The states that wait at each position of one function's block order.
   struct Schedule {
     const ir::ControlFlow &flow;
-    std::vector<std::vector<State>> waiting;
-    std::vector<State> spare; ///< Empty, with the memory of a list that was used up.
+    Vector<Vector<State>> waiting;
+    Vector<State> spare; ///< Empty, with the memory of a list that was used up.
     std::uint32_t position = 0;
     bool leaving = false; ///< A loop's condition is being run for its exit alone.
   };
 
-  void noteBranch(std::optional<bool> known);
+  void noteBranch(const Slot &condition);
+  /// Counts what a further round of a loop could build on, or would decide in another way.
+  std::uint32_t reasonsToRepeat() const;
+  /// Stands in for the rounds that are left out, which could pass a change on to any variable.
+  void loosenAssigned(State &state, const Schedule &schedule, std::uint32_t header,
+                      std::uint32_t end);
   void runRange(Schedule &schedule, std::uint32_t begin, std::uint32_t end);
   void runLoop(Schedule &schedule, std::uint32_t header, std::uint32_t end);
   void leaveLoop(Schedule &schedule, std::uint32_t header, std::uint32_t end);
@@ -40,7 +45,7 @@ private:
   void send(Schedule &schedule, ir::BlockId target, State state);
   void unwind(Schedule &schedule, State state);
 
-  Slot execute(State &state, const ir::Instruction &instruction, std::vector<Outcome> *forks);
+  Slot execute(State &state, const ir::Instruction &instruction, Vector<Outcome> *forks);
   /// Carries buffers and the origins of data from the operands to the result.
   void follow(const State &state, const ir::Instruction &instruction, Value &result);
   void storeVariable(State &state, const ir::Instruction &store, Slot source);
@@ -52,6 +57,7 @@ private:
   Table<std::array<bool, 2>> sidesTaken_; ///< Of each branch in a loop.
   /// How often a branch took a new side, or left out one that it had taken.
   std::uint32_t unsettledBranches_ = 0;
+  std::uint32_t oneSidedBranches_ = 0; ///< How often one had a side that it has never taken.
 };
 
 } // namespace oomlint::flow

@@ -43,6 +43,7 @@ constexpr std::uint32_t kCallDepth = 10;
 constexpr std::uint32_t kPlainCallDepth = 5; ///< For calls whose arguments carry nothing tracked.
 constexpr std::uint32_t kPlainSteps = 1'500; ///< In calls that lead nowhere; see Calls::plainSteps.
 constexpr std::uint32_t kPromisingSteps = 12'000; ///< The same, for calls that looked promising.
+constexpr std::uint32_t kTestSteps = 10'000;      ///< Enough for a test to reach an evaluation.
 constexpr std::uint32_t kLazyDepth = 24;
 constexpr std::uint32_t kLoopRounds = 4;
 constexpr std::size_t kPaths = 16; ///< At one block; more are joined.
@@ -76,6 +77,7 @@ struct Machine {
     return lazyDepth == 0 && frame->at && frame->unit->isPython() && !networks.inForward();
   }
 
+  Recycling recycling; ///< First, so that it outlives all that it serves.
   Program &program;
   const model::Library &library;
   World world;

@@ -207,7 +207,7 @@ bool Memory::join(State &into, const State &from) {
   return changed || assumptions != into.assumed.size();
 }
 
-void Memory::add(std::vector<State> &states, State state) {
+void Memory::add(Vector<State> &states, State state) {
   if (!state.alive) return;
   auto twin = std::ranges::find_if(
       states, [&](const State &other) { return Ownership::holdTheSame(other, state); });

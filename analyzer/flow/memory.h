@@ -38,7 +38,7 @@ public:
   /// Returns whether `into` changed in a way that another round of a loop could notice.
   bool join(State &into, const State &from);
   /// Adds to a set of states. Those that hold the same resources are joined.
-  void add(std::vector<State> &states, State state);
+  void add(Vector<State> &states, State state);
 
 private:
   void walk(const State &state, const Value &value, int depth, std::vector<ObjectId> &seen,

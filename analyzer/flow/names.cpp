@@ -81,15 +81,15 @@ Value Names::import(ObjectId importer, Symbol name) {
 }
 
 Value Names::definition(ObjectId scope, Symbol name) {
-  const Object &owner = object(scope);
-  const ir::Outline &outline = owner.unit->outline(*owner.function);
-  const auto stores = outline.stores.find(name);
-  if (stores == outline.stores.end()) return Value::unset();
   // A definition that refers to itself finds Unset here, and so sees only the other definitions.
   const auto [known, isNew] = definitions_.obtain({nullptr, scope, name});
   Value &value = definitions_[known];
   if (!isNew) return value;
   value = Value::unset();
+  const Object &owner = object(scope);
+  const ir::Outline &outline = owner.unit->outline(*owner.function);
+  const auto stores = outline.stores.find(name);
+  if (stores == outline.stores.end()) return value;
   for (const ir::Point &store : stores->second)
     value = joined(value,
                    machine_.interpreter.evaluate(scope, store, store.instruction->operands[0].reg));
@@ -133,17 +133,19 @@ Value Names::moduleMember(const State &state, ObjectId module, Symbol name) {
 Value Names::load(const State &state, Place variable) {
   if (const Value bound = machine_.memory.read(state, variable); bound.isSet()) return bound;
   const Object &scope = object(variable.object);
-  const ir::Variable *declared = scope.function->variable(variable.field);
   Value value = Value::unset();
+  ObjectId *builtin = nullptr;
   if (scope.kind == ObjectKind::Module) {
-    ObjectId &builtin = resolved_[Key{&kGlobalKey, variable.object, variable.field}];
-    if (builtin == 0) value = global(variable.object, variable.field);
+    builtin = &resolved_[Key{&kGlobalKey, variable.object, variable.field}];
+    if (*builtin != 0) return world_.reference(*builtin);
+    value = global(variable.object, variable.field);
     if (value.isSet()) return value;
+  }
+  const ir::Variable *declared = scope.function->variable(variable.field);
+  if (builtin) {
     if (!declared && scope.unit->isPython() &&
-        !scope.unit->outline(*scope.function).reassignedVariables.contains(variable.field)) {
-      if (builtin == 0) builtin = external(dotted(Symbol("builtins"), variable.field));
-      return world_.reference(builtin);
-    }
+        !scope.unit->outline(*scope.function).reassignedVariables.contains(variable.field))
+      return world_.reference(*builtin = external(dotted(Symbol("builtins"), variable.field)));
   } else if (scope.target.kind == Kind::Object && declared == scope.function->variables.data()) {
     return scope.target;
   } else if (scope.lazy || scope.kind == ObjectKind::Class || machine_.lazyDepth > 0) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "flow/recycling.h"
 #include "flow/value.h"
 
 #include <array>
@@ -38,6 +39,9 @@ private:
   struct Box {
     T value;
     std::uint32_t owners = 1;
+
+    static void *operator new(std::size_t bytes) { return Recycling::take(bytes); }
+    static void operator delete(void *box) { Recycling::put(box, sizeof(Box)); }
   };
   explicit Shared(Box *box) : box_(box) {}
 
@@ -87,7 +91,7 @@ private:
                                 [&](const auto &entry) { return entry.first < key; });
   }
 
-  std::vector<std::pair<Key, Mapped>> entries_;
+  Vector<std::pair<Key, Mapped>> entries_;
 };
 
 using Fields = FlatMap<Symbol, Value>;
@@ -136,7 +140,7 @@ struct Held {
 /// The abstract machine at one point, for a set of paths that hold the same resources.
 struct State {
   Heap heap;
-  std::vector<Slot> registers; ///< Of the current function only.
+  Vector<Slot> registers; ///< Of the current function only.
   GradMode grad = GradMode::On;
   SetId unfreed = 0; ///< Forward passes that some path has not backwarded yet.
   SetId skipped = 0; ///< Those that were unfreed at a `continue`.

@@ -61,7 +61,7 @@ struct Object {
   const ir::Function *function = nullptr;
   const model::Model *model = nullptr;
   Value target;
-  std::vector<Argument> arguments;
+  Vector<Argument> arguments;
   std::vector<ObjectId> ancestry; ///< Of a class: itself, then its bases in lookup order.
 };
 

@@ -3,6 +3,7 @@
 #include "source/text.h"
 
 #include <algorithm>
+#include <cstring>
 
 namespace oomlint::ir {
 
@@ -10,8 +11,7 @@ namespace {
 
 std::string withBlankComments(std::string text) {
   const auto next = [&](std::size_t at) {
-    while (at < text.size() && text[at] != '#' && text[at] != '\'' && text[at] != '"') ++at;
-    return at;
+    return at < text.size() ? at + std::strcspn(&text[at], "#'\"") : at;
   };
   for (std::size_t at = next(0); at < text.size(); at = next(at)) {
     if (text[at] == '#') {
@@ -23,8 +23,10 @@ std::string withBlankComments(std::string text) {
       return at + 2 < text.size() && text[at + 1] == quote && text[at + 2] == quote;
     };
     const bool triple = isTriple();
-    for (at += triple ? 3 : 1; at < text.size(); at += text[at] == '\\' ? 2 : 1)
+    for (at += triple ? 3 : 1; at < text.size(); at += text[at] == '\\' ? 2 : 1) {
+      at += std::strcspn(&text[at], triple ? "\\'\"" : "\\'\"\n");
       if (triple ? text[at] == quote && isTriple() : text[at] == quote || text[at] == '\n') break;
+    }
     at += triple ? 3 : 1;
   }
   return text;

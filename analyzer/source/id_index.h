@@ -1,5 +1,6 @@
 #pragma once
 
+#include <bit>
 #include <cstdint>
 #include <vector>
 
@@ -15,7 +16,7 @@ public:
   /// The id that `matches`; else `make()`'s, which is then added. Neither may use this index.
   template <typename Matches, typename Make>
   Id obtain(std::uint64_t fullHash, Matches matches, Make make) {
-    if (2 * (count_ + 1) > slots_.size()) grow();
+    if (2 * (count_ + 1) > slots_.size()) resize(slots_.empty() ? 64 : 4 * slots_.size());
     const std::uint32_t hash = shorten(fullHash);
     for (std::size_t at = hash;; ++at) {
       Slot &slot = slots_[at & (slots_.size() - 1)];
@@ -38,6 +39,10 @@ public:
     return 0;
   }
 
+  void reserve(std::size_t count) {
+    if (2 * count > slots_.size()) resize(std::bit_ceil(2 * count));
+  }
+
 private:
   struct Slot {
     std::uint32_t hash = 0;
@@ -48,8 +53,8 @@ private:
     return static_cast<std::uint32_t>((hash * 0x9e3779b97f4a7c15) >> 32U);
   }
 
-  void grow() {
-    std::vector<Slot> larger(slots_.empty() ? 64 : 4 * slots_.size());
+  void resize(std::size_t size) {
+    std::vector<Slot> larger(size);
     for (const Slot &slot : slots_) {
       std::size_t at = slot.hash;
       while (slot.id != 0 && larger[at & (larger.size() - 1)].id != 0) ++at;

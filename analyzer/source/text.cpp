@@ -59,8 +59,10 @@ std::size_t findText(std::string_view text, std::string_view part, std::size_t f
   // vectorize this.
   constexpr std::size_t kBlock = 32;
   const std::size_t half = part.size() / 2;
-  for (; part.size() > 1 && from + kBlock + part.size() <= text.size(); from += kBlock) {
-    const char *first = text.data() + from;
+  if (part.size() < 2 || kBlock + part.size() > text.size()) return text.find(part, from);
+  const std::size_t lastBlock = text.size() - part.size() + 1 - kBlock;
+  for (; from < lastBlock + kBlock; from += kBlock) {
+    const char *first = text.data() + std::min(from, lastBlock);
     const char *middle = first + half;
     const char *last = first + part.size() - 1;
     unsigned char meet = 0;
@@ -73,7 +75,7 @@ std::size_t findText(std::string_view text, std::string_view part, std::size_t f
         at != kNowhere)
       return from + at;
   }
-  return text.find(part, from);
+  return kNowhere;
 }
 
 bool hasWord(std::string_view text, std::string_view word) {

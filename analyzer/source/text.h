@@ -37,10 +37,15 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// "; did you mean 'x'?" with the nearest of the names, or nothing if none is near.
 std::string suggestion(std::string_view name, const std::vector<std::string_view> &names);
 
+constexpr std::uint64_t kHashStart = 0xcbf29ce484222325;
+inline std::uint64_t hashStep(std::uint64_t hash, char c) {
+  return (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+}
+
 /// FNV-1a: the same on every machine, unlike std::hash.
 inline std::uint64_t stableHash(std::string_view text) {
-  std::uint64_t hash = 0xcbf29ce484222325;
-  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
+  std::uint64_t hash = kHashStart;
+  for (const char c : text) hash = hashStep(hash, c);
   return hash;
 }
 

@@ -17,7 +17,9 @@ public:
       : modules_(modules), index_(index), read_(read) {}
 
   bool mayMatter(const ir::Unit &unit, const ir::Function &function) override {
-    return !index_.isBarren(unit.source().path(), function.span.begin);
+    const auto [known, isNew] = barren_.try_emplace(&unit);
+    if (isNew) known->second = index_.barrenIn(unit.source().path());
+    return !std::ranges::binary_search(known->second, function.span.begin);
   }
 
   std::string findModule(const std::string &importer, std::string_view name) override {
@@ -44,6 +46,7 @@ private:
   PythonModules &modules_;
   const PythonIndex &index_;
   std::set<Input> &read_;
+  std::unordered_map<const ir::Unit *, std::span<const std::uint32_t>> barren_;
 };
 
 std::vector<std::string> united(const std::vector<std::string> &files,

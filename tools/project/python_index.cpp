@@ -1,6 +1,7 @@
 #include "project/python_index.h"
 
 #include "flow/test_files.h"
+#include "project/python_unused.h"
 #include "project/python_users.h"
 #include "source/input_error.h"
 #include "source/text.h"
@@ -83,6 +84,7 @@ std::vector<SurveyedFile> PythonIndex::surveyed() const {
 
 void PythonIndex::prospect() {
   prospects_ = findProspects(surveyed(), withNotes_);
+  unused_.reset();
   digest_ = 0;
   for (const Prospects &each : prospects_) digest_ = digest_ * 0x9e3779b97f4a7c15 + each.digest;
 }
@@ -117,19 +119,25 @@ const Starts &PythonIndex::startsOf(const std::string &file) const {
   return entry && entry->relevant ? prospectsOf(*entry).starts : kNowhere;
 }
 
-bool PythonIndex::isBarren(const std::string &file, std::uint32_t function) const {
+std::span<const std::uint32_t> PythonIndex::barrenIn(const std::string &file) const {
   const Entry *entry = find(file);
-  return entry && std::ranges::binary_search(prospectsOf(*entry).barren, function);
+  return entry ? prospectsOf(*entry).barren : std::span<const std::uint32_t>();
 }
 
 bool PythonIndex::isUnused(const std::string &file, std::uint32_t offset) const {
   const Entry *entry = find(file);
   // A package that gathers names is there for others to call.
   const Entry *package = find(file.substr(0, file.rfind('/')) + "/__init__.py");
-  return entry && !(package && !package->imports.empty()) &&
-         std::ranges::any_of(prospectsOf(*entry).unused, [&](auto function) {
-           return function.first <= offset && offset < function.second;
-         });
+  if (!entry || (package && !package->imports.empty())) return false;
+  if (!unused_) unused_ = findUnused(surveyed());
+  const std::vector<Survey::Piece> &pieces = entry->survey.pieces;
+  const auto piece = std::ranges::find_if(pieces, [&](const Survey::Piece &each) {
+    return (each.kind == Survey::Kind::Function || each.kind == Survey::Kind::Constructor) &&
+           each.begin <= offset && offset < each.end;
+  });
+  return piece != pieces.end() && !unused_->empty() &&
+         (*unused_)[static_cast<std::size_t>(entry - entries_.data())]
+                   [static_cast<std::size_t>(piece - pieces.begin())];
 }
 
 bool PythonIndex::mayUseAutograd(const std::string &file) const {

@@ -34,9 +34,9 @@ public:
   /// It uses a modelled framework, or imports a file that does, directly or not.
   bool isRelevant(const std::string &file) const;
   const Starts &startsOf(const std::string &file) const;
-  /// Whether nothing in or below the outermost function at this offset can bear on a finding.
-  bool isBarren(const std::string &file, std::uint32_t function) const;
-  /// Whether the offset lies in a function that nothing in the project leads to.
+  /// The offsets of the outermost functions in and below which nothing can bear on a finding.
+  std::span<const std::uint32_t> barrenIn(const std::string &file) const;
+  /// Whether the offset lies in a function that nothing in the project leads to. For one thread.
   bool isUnused(const std::string &file, std::uint32_t offset) const;
   std::size_t size() const { return files_.size(); }
   /// It changes when a function ceases to be barren, or becomes so.
@@ -77,6 +77,7 @@ private:
   std::vector<std::string> files_; ///< Sorted.
   std::vector<Entry> entries_;
   std::vector<Prospects> prospects_;
+  mutable std::optional<std::vector<std::vector<bool>>> unused_; ///< Most runs never ask.
   std::uint64_t digest_ = 0;
 };
 

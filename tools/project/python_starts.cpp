@@ -15,6 +15,8 @@ using Kind = Survey::Kind;
 /// The engine follows calls that carry nothing only so far. A script's top level is worth more.
 constexpr int kCallDepth = 2;
 constexpr int kScriptDepth = 5;
+constexpr Cues kBrought =
+    cue::kNetwork | cue::kNetworkMethod | cue::kAllocates | cue::kShips | cue::kRepeats;
 constexpr int kReexportDepth = 3;
 constexpr std::size_t kCommonName = 24; ///< With more bearers, a name says nothing.
 
@@ -30,7 +32,7 @@ bool suffice(Cues cues) {
       has(cues, cue::kBulk) || (has(cues, cue::kAllocates) && has(cues, cue::kLargeNumber));
   return has(cues, cue::kAlone | cue::kMoves) ||
          (has(cues, cue::kNetwork | cue::kNetworkMethod) && has(cues, cue::kShips)) ||
-         (mayRunPass(cues) && has(cues, cue::kRepeats | cue::kEvenOnce)) ||
+         (mayRunPass(cues) && has(cues, cue::kRepeats)) ||
          (bulk && has(cues, cue::kRepeats | cue::kShips)) ||
          (has(cues, cue::kShips) && has(cues, cue::kRepeats));
 }
@@ -39,8 +41,10 @@ bool suffice(Cues cues) {
 Cues handedOn(Cues cues) {
   constexpr Cues kLasting =
       cue::kNetwork | cue::kBulk | cue::kAllocates | cue::kShips | cue::kBelow | cue::kHelps;
+  const Cues kept = has(cues, cue::kGivesNothing) ? cues & (cue::kNetwork | cue::kAllocates) : 0;
   // A move that frees nothing does so whoever calls it.
-  return (cues & kLasting) | (has(cues, cue::kAlone | cue::kAloneBelow) ? cue::kAloneBelow : 0) |
+  return (cues & kLasting & ~kept) | (kept != 0 ? cue::kHelps : 0) |
+         (has(cues, cue::kAlone | cue::kAloneBelow) ? cue::kAloneBelow : 0) |
          (suffice(cues & ~cue::kMoves) ? cue::kBelow : 0) |
          (mayRunPass(cues) ? cue::kRunsPass : 0) | (has(cues, cue::kMoves) ? cue::kHelps : 0) |
          (has(cues, cue::kNetworkMethod | cue::kSwitchesGrad) ? cue::kHelps : 0);
@@ -50,6 +54,9 @@ class Spread {
 public:
   explicit Spread(const std::vector<SurveyedFile> &files)
       : files_(files), sight_(files.size()), bases_(files.size()) {
+    std::size_t pieces = 0;
+    for (const SurveyedFile &file : files) pieces += file.survey->pieces.size();
+    nodes_.reserve(pieces);
     for (std::size_t file = 0; file < files.size(); ++file) {
       firstPiece_.push_back(static_cast<std::uint32_t>(nodes_.size()));
       for (const Piece &piece : files[file].survey->pieces) add(piece, file);
@@ -60,34 +67,31 @@ public:
   }
 
   std::vector<Prospects> run(bool withNotes) && {
-    for (Node &node : nodes_) node.cues |= withNotes ? cue::kEvenOnce : 0;
     shareWithinClasses();
     for (int depth = 1; depth <= kScriptDepth; ++depth) {
       spread();
       shareWithinClasses();
-      if (depth == kCallDepth)
-        for (Node &node : nodes_) node.starts = isStart(node);
+      if (depth > kCallDepth) continue;
+      // From further off, a function adds nothing to its callee's view unless it brings something.
+      for (Node &node : nodes_)
+        node.starts |= isStart(node) && (depth == 1 || withNotes || has(node.piece.cues, kBrought));
     }
-    findUsed();
-    // Where most code seems unused, it is used in some way that is out of sight.
-    const auto used = static_cast<std::size_t>(std::ranges::count_if(
-        nodes_, [](const Node &node) { return node.used && node.piece->kind == Kind::Function; }));
-    const auto functions = static_cast<std::size_t>(std::ranges::count(
-        nodes_, Kind::Function, [](const Node &node) { return node.piece->kind; }));
-    const bool seesAllUses = !reflects_ && 2 * used > functions;
     std::vector<Prospects> all(files_.size());
     for (const Node &node : nodes_) {
       Prospects &own = all[node.file];
-      const Piece &piece = *node.piece;
+      const Piece &piece = node.piece;
       own.starts.everywhere = !files_[node.file].survey->isWellFormed;
       if (piece.kind == Kind::TopLevel)
-        own.starts.topLevel = suffice(node.cues) || has(node.cues, cue::kBelow);
+        own.starts.topLevel =
+            suffice(node.cues) ||
+            has(node.cues, cue::kBelow | (withNotes ? cue::kCallsValue | cue::kRunsPass : 0));
       if (piece.kind != Kind::Function && piece.kind != Kind::Constructor) continue;
       // In a test there are only notes, unless it shows what an evaluation elsewhere does.
-      const bool starts = node.starts && (withNotes || !files_[node.file].isTest ||
-                                          has(node.cues, cue::kAloneBelow));
+      // For a note, any call of a value will do.
+      const bool starts = withNotes ? node.starts || has(node.cues, cue::kCallsValue)
+                                    : node.starts && (!files_[node.file].isTest ||
+                                                      has(node.cues, cue::kAloneBelow));
       if (starts) own.starts.functions.push_back(piece.begin);
-      if (!node.used && seesAllUses) own.unused.emplace_back(piece.begin, piece.end);
       own.starts.topLevel |= starts; // it sets the scene for the functions
       if (handedOn(node.cues) == 0 && !own.starts.everywhere)
         own.barren.push_back(piece.begin);
@@ -99,12 +103,10 @@ public:
 
 private:
   struct Node {
-    const Piece *piece = nullptr;
+    Piece piece; ///< A copy, since each round goes over all edges.
     std::uint32_t file = 0;
-
     Cues cues = 0;
     bool starts = false;
-    bool used = false;
   };
   /// What one file's mentions may mean.
   enum class Sight : std::uint8_t { None, Reexported, Imported };
@@ -114,7 +116,6 @@ private:
     std::uint32_t name = 0;
 
     bool isWork = false; ///< A method with this name may run a network that its object holds.
-    bool used = false;
     std::vector<std::pair<std::uint32_t, std::uint32_t>> bearers;
   };
 
@@ -134,7 +135,7 @@ private:
       names_[id].isWork |= piece.owner != 0 && !piece.insideNetwork &&
                            has(piece.cues, cue::kAlone) && has(piece.cues, cue::kCallsField);
     }
-    nodes_.push_back({&piece, static_cast<std::uint32_t>(file), piece.cues});
+    nodes_.push_back({piece, static_cast<std::uint32_t>(file), piece.cues});
   }
 
   static auto bearersIn(const Name &name, std::size_t file) {
@@ -143,10 +144,14 @@ private:
            std::views::values;
   }
 
+  void addEdge(std::uint32_t user, std::uint32_t meant) {
+    (asType_ ? typeEdges_ : edges_).emplace_back(user, meant);
+  }
+
   /// Links `user` with the bearers of the name that `accepts`, in the files that are in sight.
   void linkAbroad(std::uint32_t user, const Name &name, const auto &accepts) {
     const auto link = [&](std::uint32_t id) {
-      if (accepts(nodes_[id])) edges_.emplace_back(user, id);
+      if (accepts(nodes_[id])) addEdge(user, id);
     };
     if (name.bearers.size() > seen_.size())
       for (const std::size_t other : seen_) std::ranges::for_each(bearersIn(name, other), link);
@@ -166,37 +171,44 @@ private:
     }
   }
 
-  /// Calls `visit` with each mention of the file's pieces, and each piece that has that name.
+  /// Calls `visit` with each mention, by the file's pieces, of a member or of any other name.
   template <typename Visit>
-  void forEachMeaning(std::size_t file, Visit visit) {
+  void forEachMeaning(std::size_t file, bool ofMembers, Visit visit) {
     for (std::uint32_t user = firstPiece_[file]; user < firstPiece_[file + 1]; ++user) {
-      for (const std::uint32_t mention : files_[file].survey->mentionsOf(*nodes_[user].piece)) {
+      std::uint32_t left = nodes_[user].piece.mentionCount;
+      for (const std::uint32_t mention : files_[file].survey->mentionsOf(nodes_[user].piece)) {
+        asType_ = left-- <= nodes_[user].piece.typeCount;
         const auto form = static_cast<Survey::Form>(mention % Survey::kForms);
-        visit(user, form, names_[nameOf(mention - form)]);
+        if ((form > Survey::kImported) != ofMembers) continue;
+        if (const Id name = nameOf(mention - form)) visit(user, form, names_[name]);
       }
     }
   }
 
   void findBases(std::size_t file) {
-    forEachMeaning(file, [&](std::uint32_t user, Survey::Form form, const Name &name) {
-      if (form != Survey::kImported || nodes_[user].piece->kind != Kind::Class) return;
-      for (const std::size_t other : files_[file].imports)
-        if (!bearersIn(name, other).empty()) bases_[file].push_back(other);
-    });
+    const Survey &survey = *files_[file].survey;
+    for (const Piece &piece : survey.pieces) {
+      if (piece.kind != Kind::Class) continue;
+      for (const std::uint32_t mention : survey.mentionsOf(piece))
+        for (const std::size_t other : files_[file].imports)
+          if (mention % Survey::kForms == Survey::kImported &&
+              !bearersIn(names_[nameOf(mention - Survey::kImported)], other).empty())
+            bases_[file].push_back(other);
+    }
   }
 
   void connect(std::size_t file) {
     see(file, 0);
-    forEachMeaning(file, [&](std::uint32_t user, Survey::Form form, const Name &name) {
+    forEachMeaning(file, false, [&](std::uint32_t user, Survey::Form form, const Name &name) {
       if (form == Survey::kOwn)
         for (const std::uint32_t id : bearersIn(name, file))
-          if (const std::uint32_t owner = nodes_[id].piece->owner;
-              owner == 0 || owner == nodes_[user].piece->owner)
-            edges_.emplace_back(user, id);
+          if (const std::uint32_t owner = nodes_[id].piece.owner;
+              owner == 0 || owner == nodes_[user].piece.owner)
+            addEdge(user, id);
       if (form == Survey::kImported)
         linkAbroad(user, name, [&](const Node &meant) {
           // Methods can be called of the classes in the files from which a name was taken.
-          if (meant.piece->owner == 0) sight_[meant.file] = Sight::Imported;
+          if (meant.piece.owner == 0) sight_[meant.file] = Sight::Imported;
           return sight_[meant.file] == Sight::Imported;
         });
     });
@@ -208,18 +220,17 @@ private:
     for (std::size_t next = 0; next < seen_.size(); ++next)
       for (const std::size_t base : bases_[seen_[next]])
         if (std::exchange(sight_[base], Sight::Imported) == Sight::None) seen_.push_back(base);
-    forEachMeaning(file, [&](std::uint32_t user, Survey::Form form, Name &name) {
-      if (form <= Survey::kImported) return;
-      const Piece &piece = *nodes_[user].piece;
+    forEachMeaning(file, true, [&](std::uint32_t user, Survey::Form form, const Name &name) {
+      const Piece &piece = nodes_[user].piece;
 
       const auto own = bearersIn(name, file);
       const auto sibling = std::ranges::find_if(own, [&](std::uint32_t id) {
-        return form == Survey::kOnSelf && nodes_[id].piece->owner == piece.owner && id != user;
+        return form == Survey::kOnSelf && nodes_[id].piece.owner == piece.owner && id != user;
       });
       if (sibling != own.end())
         edges_.emplace_back(user, *sibling);
       else if (!piece.insideNetwork)
-        linkAbroad(user, name, [](const Node &meant) { return meant.piece->owner != 0; });
+        linkAbroad(user, name, [](const Node &meant) { return meant.piece.owner != 0; });
       // The receiver may come from a caller, and be of a class that this file never imports.
       if (form == Survey::kMethod && name.isWork && name.bearers.size() <= kCommonName &&
           !piece.insideNetwork)
@@ -229,7 +240,7 @@ private:
   }
 
   std::uint32_t ownerOf(const Node &node) const {
-    return firstPiece_[node.file] + node.piece->owner;
+    return firstPiece_[node.file] + node.piece.owner;
   }
 
   void spread() {
@@ -237,9 +248,9 @@ private:
     before.reserve(nodes_.size());
     for (const Node &node : nodes_) before.push_back(node.cues);
     for (const auto &[user, meant] : edges_) {
-      const Piece &piece = *nodes_[meant].piece;
+      const Piece &piece = nodes_[meant].piece;
       // A helper of `forward` is analysed only through it.
-      const bool isHelper = piece.insideNetwork && nodes_[user].piece->insideNetwork;
+      const bool isHelper = piece.insideNetwork && nodes_[user].piece.insideNetwork;
       // A network and a size may be made by the caller, and used in the function that it calls.
       const Cues near =
           piece.kind == Kind::Variable || has(piece.cues, cue::kHelps | cue::kAllocates)
@@ -248,14 +259,19 @@ private:
       nodes_[user].cues |= isHelper ? before[meant] & cue::kAlone : handedOn(before[meant]) | near;
       // The loop, too, may be in the function that is handed the network.
       if (!isHelper && has(piece.cues, cue::kCallsValue) &&
-          has(nodes_[user].piece->cues, cue::kNetwork | cue::kNetworkMethod))
+          has(nodes_[user].piece.cues, cue::kNetwork | cue::kNetworkMethod))
         nodes_[user].cues |= piece.cues & cue::kRepeats;
       if (piece.owner != 0 && ownerOf(nodes_[meant]) == ownerOf(nodes_[user]))
         nodes_[user].cues |= before[meant] & (cue::kCallsField | cue::kCallsValue);
     }
+    // A type may be a network, or have one, but naming it runs none of its code.
+    for (const auto &[user, type] : typeEdges_)
+      if (has(before[type], cue::kNetwork | cue::kNetworkMethod))
+        nodes_[user].cues |=
+            nodes_[user].piece.kind == Kind::Function ? cue::kNetworkMethod : cue::kNetwork;
     // A variable or an alias is no further away than what it stands for.
     for (const auto &[user, meant] : edges_)
-      if (nodes_[user].piece->kind == Kind::Variable)
+      if (nodes_[user].piece.kind == Kind::Variable)
         nodes_[user].cues |= handedOn(nodes_[meant].cues);
   }
 
@@ -264,11 +280,10 @@ private:
     std::vector<Cues> shared(nodes_.size());
 
     for (const Node &node : nodes_)
-      shared[ownerOf(node)] |=
-          has(node.piece->cues, cue::kSetsField) ? node.cues : node.piece->cues;
+      shared[ownerOf(node)] |= has(node.piece.cues, cue::kSetsField) ? node.cues : node.piece.cues;
     for (Node &node : nodes_) {
-      if (node.piece->owner == 0) continue;
-      const Piece &piece = *node.piece;
+      if (node.piece.owner == 0) continue;
+      const Piece &piece = node.piece;
       Node &owner = nodes_[ownerOf(node)];
       const Cues ofClass = shared[ownerOf(node)] | owner.cues;
       if (has(node.cues, cue::kCallsField) && has(ofClass, cue::kNetwork | cue::kNetworkMethod))
@@ -282,54 +297,15 @@ private:
           (has(ofClass, cue::kBuffer) || (piece.insideNetwork && setsField)))
         node.cues |= cue::kAlone;
       if (has(piece.cues, cue::kForward) && setsField)
-        node.cues |= has(ofClass, cue::kBuffer) ? cue::kAlone : owner.piece->cues & cue::kAlone;
+        node.cues |= has(ofClass, cue::kBuffer) ? cue::kAlone : owner.piece.cues & cue::kAlone;
       if (piece.kind == Kind::Constructor)
         owner.cues |= piece.insideNetwork ? node.cues & cue::kNetwork : handedOn(node.cues);
     }
   }
 
-  /// By name alone, which errs towards use. A framework may call any method of a class in use.
-  void findUsed() {
-    std::vector<std::uint32_t> work;
-    const auto use = [&](std::uint32_t id) {
-      if (!std::exchange(nodes_[id].used, true)) work.push_back(id);
-    };
-    for (std::uint32_t id = 0; id < nodes_.size(); ++id)
-      if (nodes_[id].piece->isExposed) use(id);
-    std::vector<bool> imported(files_.size());
-    for (const SurveyedFile &file : files_) {
-      for (const std::size_t other : file.imports) {
-        imported[other] = true;
-        for (std::uint32_t id = firstPiece_[other]; file.isPackage && id < firstPiece_[other + 1];
-             ++id)
-          use(id);
-      }
-    }
-    while (!work.empty()) {
-      const std::uint32_t id = work.back();
-      work.pop_back();
-      const Node &node = nodes_[id];
-      const std::uint32_t first = firstPiece_[node.file];
-      reflects_ |= has(node.piece->cues, cue::kReflects) || !files_[node.file].survey->isWellFormed;
-      for (std::uint32_t member = id + 1;
-           node.piece->kind == Kind::Class && member < firstPiece_[node.file + 1] &&
-           nodes_[member].piece->owner >= id - first;
-           ++member)
-        use(member);
-      for (const std::uint32_t mention : files_[node.file].survey->mentionsOf(*node.piece)) {
-        Name &name = names_[nameOf(mention - mention % Survey::kForms)];
-        for (const std::uint32_t bearer : bearersIn(name, node.file))
-          if (nodes_[bearer].piece->owner == 0) use(bearer);
-        if (std::exchange(name.used, true)) continue;
-        for (const auto &[file, bearer] : name.bearers)
-          if (nodes_[bearer].piece->owner == 0 && imported[file]) use(bearer);
-      }
-    }
-  }
-
   bool isStart(const Node &node) const {
-    if (node.piece->insideNetwork) return has(node.cues, cue::kAlone);
-    return suffice(node.cues) || has(node.piece->cues, cue::kSwitchesGrad) ||
+    if (node.piece.insideNetwork) return has(node.cues, cue::kAlone);
+    return suffice(node.cues) || has(node.piece.cues, cue::kSwitchesGrad) ||
            has(node.cues, cue::kBelow);
   }
 
@@ -337,12 +313,13 @@ private:
   std::vector<Node> nodes_; ///< The pieces of all files. The first is a top level, and has no name.
   std::vector<std::uint32_t> firstPiece_;
   std::vector<std::pair<std::uint32_t, std::uint32_t>>
-      edges_; ///< From a piece to what it may mean.
+      edges_;                  ///< From a piece to what it may mean.
+  decltype(edges_) typeEdges_; ///< The same, from annotations.
+  bool asType_ = false;        ///< The mention being visited stands in one.
   std::vector<Name> names_{1};
   IdIndex index_;
-  bool reflects_ = false;         ///< Code in use may reach any other without mentioning it.
-  std::vector<Sight> sight_;      ///< By file, from the one being connected.
-  std::vector<std::size_t> seen_; ///< Those in sight.
+  std::vector<Sight> sight_;                    ///< By file, from the one being connected.
+  std::vector<std::size_t> seen_;               ///< Those in sight.
   std::vector<std::vector<std::size_t>> bases_; ///< By file: those that its classes inherit from.
 };
 

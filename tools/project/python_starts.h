@@ -18,8 +18,6 @@ struct Prospects {
   Starts starts;
   /// The outermost functions that have no cue, nor call one that has, by offset.
   std::vector<std::uint32_t> barren;
-  /// The outermost functions to which no chain of mentions leads from a top level.
-  std::vector<std::pair<std::uint32_t, std::uint32_t>> unused;
   std::uint64_t digest = 0; ///< Of the names of the others.
 };
 

@@ -21,6 +21,21 @@ std::string_view firstWord(std::string_view text) {
   return {text.begin(), std::ranges::find_if_not(text, isWordByte)};
 }
 
+bool declaresPlainResult(std::string_view header) {
+  constexpr std::string_view kPlain[] = {"-> None:", "-> bool:", "-> int:", "-> float:", "-> str:"};
+  return std::ranges::any_of(kPlain, [&](std::string_view end) { return header.ends_with(end); });
+}
+
+/// Whether a statement may hand a value out of its function, also from a one-line branch.
+bool mayReturn(std::string_view line) {
+  if (line.starts_with("if ") || line.starts_with("el")) return !line.ends_with(':');
+  const std::string_view word =
+      line.starts_with("return") || line.starts_with("yield") || line.starts_with("global")
+          ? firstWord(line)
+          : "";
+  return word == "yield" || word == "global" || (word == "return" && line.size() > word.size());
+}
+
 class Surveyor {
 public:
   Surveyor(std::string_view text, const CueBook &book, std::vector<Import> &imports)
@@ -28,7 +43,12 @@ public:
 
   Survey run() && {
     survey_.isWellFormed = shadow_.isWellFormed();
+    constexpr std::size_t kBytesPerWord = 48;
+    words_.reserve(shadow_.text.size() / kBytesPerWord);
+    index_.reserve(words_.capacity() / 2);
     divide();
+    for (std::size_t at = 0; (at = findText(shadow_.text, "isinstance(", at)) != kNowhere; ++at)
+      typeTests_.push_back(at);
     for (std::size_t index = 0; index < linesOf_.size(); ++index) read(index);
     findInsidesOfNetworks();
     addAliases();
@@ -215,13 +235,26 @@ private:
   }
 
   void mention(Word &word, Survey::Form form, std::uint32_t name) {
-    if (std::exchange(word.lastMention[form], current_ + 1) != current_ + 1)
+    if (inAnnotation_)
+      types_.push_back(name + form);
+    else if (std::exchange(word.lastMention[form], current_ + 1) != current_ + 1)
       survey_.mentions.push_back(name + form);
+  }
+
+  /// Adds the annotations' mentions after the others, from `first` on. Returns how many.
+  std::uint8_t addTypes(std::size_t first) {
+    const std::size_t others = survey_.mentions.size();
+    for (const std::uint32_t type : types_)
+      if (std::ranges::count(std::span(survey_.mentions).subspan(first), type) == 0)
+        survey_.mentions.push_back(type);
+    types_.clear();
+    return static_cast<std::uint8_t>(std::min<std::size_t>(survey_.mentions.size() - others, 255));
   }
 
   bool mayMoveInVain(const Line &line) const {
     const std::string_view value =
         trim(shadow_.textOf({line.targetsEnd + (line.targetsEnd > line.begin ? 1 : 0), line.end}));
+    if (!value.ends_with(')')) return false;
     const std::string_view callee = value.substr(0, value.find('('));
     return !hasText(callee, " ") &&
            (line.targetsEnd == line.begin ||
@@ -299,9 +332,15 @@ private:
     for (std::uint32_t at = range.begin; at < range.end; ++at) {
       if (text[at] == '(' && at > 0 && (text[at - 1] == ']' || text[at - 1] == ')'))
         cues |= cue::kCallsValue | cue::kCallsField;
-      if (!isWordByte(text[at])) continue;
+      if (!isWordByte(text[at])) {
+        if (mayAnnotate_ && (text[at] == ':' || text[at] == '=' || text[at] == '>'))
+          inAnnotation_ = text[at] != '=';
+        mayAnnotate_ &= inHeader_ || text[at] != '=';
+        continue;
+      }
       const std::uint32_t begin = at;
-      while (isWordByte(text[at + 1])) ++at;
+      std::uint64_t hash = hashStep(kHashStart, text[at]);
+      while (isWordByte(text[at + 1])) hash = hashStep(hash, text[++at]);
       const std::string_view spelled(text + begin, at + 1 - begin);
       const char *after = text + at + (text[at + 1] == ' ' ? 2 : 1);
       if (spelled[0] >= '0' && spelled[0] <= '9') {
@@ -310,8 +349,9 @@ private:
           cues |= cue::kLargeNumber;
         continue;
       }
-      const Use use{word(stableHash(spelled)), spelled, *after, *after == '(' && after[1] != ')'};
+      const Use use{word(hash), spelled, *after, *after == '(' && after[1] != ')'};
       if (!use.word.described) describe(use.word, spelled);
+      inAnnotation_ &= !use.isCalled();
       const bool isMember = begin > 0 && text[begin - 1] == '.';
       if (isMember)
         chain = {chain.onSelf, chain.onImport && text[begin - (begin > 1 ? 2 : 1)] != ')',
@@ -330,19 +370,18 @@ private:
   }
 
   /// As in `self.name: "Type" = value`.
-  bool isInAnnotation(const Line &line, python::Range literal) const {
+  bool isAnnotated(const Line &line) const {
     const std::string_view text = shadow_.textOf(line);
     const auto *after =
         std::ranges::find_if(text, [](char c) { return !isWordByte(c) && c != '.'; });
-    return after != text.end() && *after == ':' &&
-           (line.targetsEnd == line.begin || literal.end < line.targetsEnd);
+    return after != text.end() && *after == ':' && !text.starts_with("else") &&
+           !text.starts_with("try:");
   }
 
   /// An annotation may name imported classes in quotes.
-  void readQuotedType(const Line &line, python::Range literal) {
+  void readQuotedType(python::Range literal) {
     constexpr std::uint32_t kLongestType = 120;
-    if (literal.end - literal.begin > kLongestType || !(inHeader_ || isInAnnotation(line, literal)))
-      return;
+    if (literal.end - literal.begin > kLongestType || !inAnnotation_) return;
     bool onImport = false;
     for (std::uint32_t at = literal.begin; at < literal.end; ++at) {
       if (!isWordByte(shadow_.text[at])) continue;
@@ -359,29 +398,44 @@ private:
   void read(std::size_t index) {
     current_ = static_cast<std::uint32_t>(index);
     const std::size_t first = survey_.mentions.size();
+    auto literal = shadow_.literals.end();
+    const Line *previousLine = &shadow_.lines.back();
+    bool isHeader = true;
+    bool plainResult = false;
+    bool returns = false;
     Cues cues = 0;
     for (const Line *line : linesOf_[index]) {
       std::uint32_t at = line->begin;
       const Cues before = cues;
       inHeader_ = shadow_.definesFunction(*line);
-      const bool testsType = hasText(shadow_.textOf(*line), "isinstance(");
-      for (auto literal = shadow_.literalAfter(at);
-           literal != shadow_.literals.end() && literal->begin < line->end; ++literal) {
+      mayAnnotate_ = inHeader_ ? shadow_.textOf(*line).ends_with(':') : isAnnotated(*line);
+      inAnnotation_ = false;
+      const auto test = std::ranges::lower_bound(typeTests_, at);
+      const bool testsType = test != typeTests_.end() && *test < line->end;
+      if (std::exchange(previousLine, line) + 1 != line) literal = shadow_.literalAfter(at);
+      for (; literal != shadow_.literals.end() && literal->begin < line->end; ++literal) {
         cues |= readWords({std::exchange(at, literal->end), literal->begin}, testsType);
-        readQuotedType(*line, *literal);
+        readQuotedType(*literal);
       }
       cues |= readWords({at, line->end}, testsType);
       // A parameter that is a network makes none for the callers.
       if (inHeader_ && (cues & ~before & cue::kNetwork) != 0)
         cues = (cues & ~cue::kNetwork) | cue::kNetworkMethod;
       const std::string_view targets = shadow_.textOf({line->begin, line->targetsEnd});
-      if (hasText(targets, "self.") || targets.substr(firstWord(targets).size()).starts_with('.'))
+      if (targets.substr(firstWord(targets).size()).starts_with('.') || hasText(targets, "self."))
         cues |= cue::kSetsField;
       if (mayMoveInVain(*line)) cues |= cue::kMoves;
+      if (inHeader_ && isHeader) plainResult = declaresPlainResult(shadow_.textOf(*line));
+      isHeader &= !inHeader_;
+      returns |= mayReturn(shadow_.textOf(*line));
     }
+    if (survey_.pieces[index].kind == Kind::Function && (!returns || plainResult) &&
+        (cues & cue::kSetsField) == 0)
+      cues |= cue::kGivesNothing;
     cues |= std::exchange(reflection_, 0);
     Survey::Piece &piece = survey_.pieces[index];
     piece.cues = cues | (piece.owner != 0 ? word(stableHash(names_[index])).asOverride : 0);
+    piece.typeCount = addTypes(first);
     piece.firstMention = static_cast<std::uint32_t>(first);
     piece.mentionCount = static_cast<std::uint32_t>(survey_.mentions.size() - first);
   }
@@ -427,10 +481,14 @@ private:
   std::vector<std::vector<const Line *>> linesOf_;
   std::uint32_t current_ = 0;
   std::size_t nextImport_ = 0; ///< Where that word stands next, from the last line on.
+  std::vector<std::size_t> typeTests_;
   bool inHeader_ = false;
+  bool mayAnnotate_ = false; ///< A colon in the rest of this line begins an annotation.
+  bool inAnnotation_ = false;
+  std::vector<std::uint32_t> types_; ///< The mentions in the current piece's annotations.
   Cues reflection_ = 0;
   std::string_view previous_; ///< The word before the one being read.
-  std::deque<Word> words_{1};
+  std::vector<Word> words_{1};
   IdIndex index_;
   std::set<std::string_view, std::less<>> libraries_; ///< All words of its import statements.
   std::vector<std::pair<std::string_view, std::string_view>> aliases_;

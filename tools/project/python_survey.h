@@ -29,7 +29,7 @@ struct Survey {
     bool insideNetwork = false;
     /// It runs without being mentioned: a top level, or what a decorator may register.
     bool isExposed = false;
-    std::uint8_t padding = 0;
+    std::uint8_t typeCount = 0; ///< So many of its last mentions stand in annotations alone.
   };
   /// Added to a name, it makes a mention.
   enum Form : std::uint8_t { kOwn, kImported, kMethod, kOnSelf, kForms };
