@@ -47,7 +47,7 @@ Wording wordingOf(const Registration &made) {
 
 Severity severityOf(const Registration &made) {
   if (made.cleanup || made.few) return Severity::Note;
-  return made.kind == Kind::Op && made.loop && !made.perEpoch ? Severity::Error : Severity::Warning;
+  return made.everyStep ? Severity::Error : Severity::Warning;
 }
 
 } // namespace

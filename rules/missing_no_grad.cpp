@@ -16,7 +16,7 @@ namespace {
 
 /// A graph that is gone before the next pass takes no more than a training step does.
 bool staysBelowTrainingPeak(const flow::ForwardPass &pass) {
-  return pass.trainedHere && pass.escape == flow::Escape::No && !pass.pinned && !pass.kept;
+  return pass.trainedHere && !pass.pinned && !pass.kept;
 }
 
 } // namespace

@@ -92,7 +92,7 @@ class Properties(unittest.TestCase):
         expected = self.check("-j1", "--min-severity=note")
         self.assertEqual(self.check("--no-prefilter", "--min-severity=note"), expected)
         self.assertEqual(self.check("--no-prefilter"), self.check())
-        suffixes = {".py", ".c", ".cpp", ".cu", ".h", ".cuh", ".hpp"}
+        suffixes = {".py", ".ipynb", ".c", ".cpp", ".cu", ".h", ".cuh", ".hpp"}
         files = sorted(file for file in self.root.rglob("*") if file.suffix in suffixes)
         for seed in SEEDS:
             random.Random(seed).shuffle(files)

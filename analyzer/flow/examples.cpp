@@ -1,5 +1,7 @@
 #include "flow/machine.h"
 
+#include "source/text.h"
+
 namespace oomlint::flow {
 
 using model::Effect;
@@ -21,6 +23,7 @@ void Examples::noteLoader(const State &state, const ir::Instruction &call, Objec
   if (!count && !given.definition) return;
   loaders_[loader] = {.size = count ? Containers::fieldFor(given.value)
                                     : Symbol(machine_.frame->unit->text(given.definition->span)),
+                      .count = given.value.presumedNumber().value_or(0),
                       .tiny = count && *count <= kFewExamples &&
                               ofThumbnails_.contains(
                                   world_.soleObject(state.registers[call.operands[1].reg].value))};
@@ -30,9 +33,36 @@ bool Examples::hasTinyBatches(LoopId loop) const {
   return loops_.contains(loop) && loops_.at(loop).tiny;
 }
 
-bool Examples::haveEqualBatches(LoopId one, LoopId other) const {
-  return loops_.contains(one) && loops_.contains(other) &&
-         loops_.at(one).size == loops_.at(other).size;
+bool Examples::hasBatchesOfOne(LoopId loop) const {
+  return loops_.contains(loop) && loops_.at(loop).count == 1;
+}
+
+bool Examples::fitsIn(LoopId one, double times, LoopId other) const {
+  if (!loops_.contains(one) || !loops_.contains(other)) return false;
+  const Batches &small = loops_.at(one);
+  const Batches &large = loops_.at(other);
+  if (small.count > 0 && large.count > 0) return times * small.count <= large.count;
+  return small.count == 1 || (times == 1 && small.size == large.size);
+}
+
+bool Examples::takesOneRow(const State &state, const Value &key) const {
+  const ObjectId slice = world_.soleObject(key);
+  return object(slice).name == container::kSlice &&
+         machine_.memory.read(state, {slice, Symbol("stop")}).asNumber() == 1.0;
+}
+
+bool Examples::isMadeForOne(const State &state, const model::Model &model, const Call &call) const {
+  if (model.effect != Effect::Allocate || !model.tensor) return false;
+  auto extents = machine_.containers.exactElements(state, call.value(0));
+  if (!extents) {
+    extents.emplace();
+    for (std::size_t axis = 0; axis < call.positionalCount(); ++axis)
+      extents->push_back(call.value(axis));
+  }
+  // One row or sequence, with its steps first or second. One picture may be large by itself.
+  return (extents->size() == 2 && (*extents)[0].asNumber() == 1.0) ||
+         (extents->size() == 3 && !(*extents)[0].constant && (*extents)[1].asNumber() == 1.0 &&
+          hasText(machine_.site().text(), "(len("));
 }
 
 void Examples::onResult(const State &state, const ir::Instruction &instruction, Value &result) {
@@ -48,7 +78,7 @@ void Examples::onResult(const State &state, const ir::Instruction &instruction, 
     result.oneExample = operand(0).oneExample;
   } else if (instruction.op == ir::Op::GetItem) {
     const Value key = firstOf(state, operand(1));
-    result.oneExample |= key.isExactly(Kind::Null) ||
+    result.oneExample |= key.isExactly(Kind::Null) || takesOneRow(state, key) ||
                          model::isAnyOf(object(world_.soleObject(key)).name.view(),
                                         machine_.library.hints.newAxis) ||
                          (operand(0).oneExample && world_.find(key, ObjectKind::Container) != 0);
@@ -77,8 +107,9 @@ void Examples::onModelled(State &state, const model::Model &model, std::string_v
     loaders_[world_.soleObject(result)] = known->second;
   const bool keepsAxes =
       model.keepsSize || model.effect == Effect::Convert || model.effect == Effect::Cut;
-  result.oneExample |=
-      addsLeadingAxis(state, model, name, call) || (keepsAxes && call.value(0).oneExample);
+  result.oneExample |= isMadeForOne(state, model, call) ||
+                       addsLeadingAxis(state, model, name, call) ||
+                       (keepsAxes && call.value(0).oneExample);
   if (result.oneExample && model.effect == Effect::InPlace && call.arguments[0].origin)
     machine_.memory.write(state, call.arguments[0].origin, result);
 }

@@ -22,18 +22,22 @@ public:
 
   /// Whether each round of the loop has only a few thumbnails.
   bool hasTinyBatches(LoopId loop) const;
-  /// Whether the loaders of both loops were given the same batch size.
-  bool haveEqualBatches(LoopId one, LoopId other) const;
+  bool hasBatchesOfOne(LoopId loop) const;
+  /// Whether a batch of `other` is known to be as large as so many of `one`.
+  bool fitsIn(LoopId one, double times, LoopId other) const;
 
 private:
   struct Batches {
-    Symbol size; ///< As a number, or else as it is spelled.
+    Symbol size;      ///< As a number, or else as it is spelled.
+    double count = 0; ///< If it is known, or an option's default.
     bool tiny = false;
   };
 
   void noteLoader(const State &state, const ir::Instruction &call, ObjectId loader);
   /// The first element of a tuple or list, or else the value itself.
   Value firstOf(const State &state, const Value &value) const;
+  bool isMadeForOne(const State &state, const model::Model &model, const Call &call) const;
+  bool takesOneRow(const State &state, const Value &key) const;
   bool addsLeadingAxis(const State &state, const model::Model &model, std::string_view name,
                        const Call &call) const;
 

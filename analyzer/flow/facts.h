@@ -186,9 +186,9 @@ struct Registration {
   Site loop; ///< Empty if it is a method that repeats.
   Site use;
   Site cleanup;
-  std::string name;      ///< Of the argument that causes a trace.
-  bool few = false;      ///< Too few are made to matter.
-  bool perEpoch = false; ///< They are made beside the loop of steps, and not in it.
+  std::string name;       ///< Of the argument that causes a trace.
+  bool few = false;       ///< Too few are made to matter.
+  bool everyStep = false; ///< They are made in each round of a long loop of steps.
 };
 
 /// A statement that is meant to free memory, and frees nothing.

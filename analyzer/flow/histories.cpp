@@ -177,6 +177,7 @@ ForwardPass Histories::describe(NodeId id) {
   for (LoopId outer = loop; outer != 0; outer = world_.loops[outer].parent) {
     pass.overData |= !world_.loops[outer].structural && world_.loops[outer].isOverData();
     pass.inTraining |= machine_.autograd.isTrainingLoop(outer);
+    pass.oneExample |= world_.loops[outer].takesOneInput && !pass.overData;
   }
   pass.kept = std::ranges::any_of(machine_.facts.growths, [&](const Growth &growth) {
     return growth.origin.instruction == node.site.instruction && !growth.oneSequence;
@@ -187,12 +188,14 @@ ForwardPass Histories::describe(NodeId id) {
   // A loop of its own over data is an evaluation, whose batches can be of any size.
   const bool evaluates = world_.loops[loop].iterates && !world_.sets.contains(trainingLoops_, loop);
   pass.shallow = !evaluates && isShallow(id);
-  const bool hasTrainingBatches =
-      std::ranges::any_of(world_.sets[trainingLoops_], [&](LoopId other) {
-        return machine_.examples.haveEqualBatches(loop, other);
-      });
-  pass.trainedHere =
-      (!evaluates || hasTrainingBatches) && world_.sets.contains(trainedNetworks_, node.callee);
+  const bool isTrained = world_.sets.contains(trainedNetworks_, node.callee);
+  const auto fitsInTrainingBatch = [&](double times) {
+    return std::ranges::any_of(world_.sets[trainingLoops_], [&](LoopId other) {
+      return machine_.examples.fitsIn(loop, times, other);
+    });
+  };
+  pass.trainedHere = isTrained && (!evaluates || fitsInTrainingBatch(1));
+  pass.oneExample |= isTrained && machine_.examples.hasBatchesOfOne(loop) && fitsInTrainingBatch(2);
   pass.onlyMeasured = isOnlyMeasured(id, loop != 0);
   if (!node.backwarded() && machine_.startBelowTests(pass.path, node.evalMode)) {
     pass.gradAssumed = true;

@@ -283,8 +283,9 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
                 .certain = source.certain,
                 .gradAssumed = origin.grad == GradMode::Assumed && !origin.backwarded(),
                 .mayBeFrozen = origin.mayBeFrozen && !origin.backwarded()};
-  growth.few =
-      isGuardedBy(kept.site, {"%"}) || (loop.counts && autograd.accumulatesGradients(loopId));
+
+  growth.few = isGuardedBy(kept.site, {"%"}) || loop.trips == 1 ||
+               (loop.counts && autograd.accumulatesGradients(loopId));
   // An inner count of updates does not make the outer loop one of epochs.
   const bool ofEpochs =
       loop.implicit || model::mentions(loop.site.text(), machine_.library.hints.epochs);

@@ -31,7 +31,7 @@ public:
   /// The innermost loop over data, at or around `madeIn`, that the holder outlives; 0 if none.
   LoopId growsOver(const Insertion &insertion, LoopId madeIn) const;
 
-std::uint32_t count = 0; ///< How often a block or a decoded file has been inserted.
+  std::uint32_t count = 0; ///< How often a block or a decoded file has been inserted.
 
 private:
   std::vector<Insertion> insertions_;

@@ -58,6 +58,7 @@ bool Machine::startBelowTests(Path &path, const Site &evalMode) const {
 bool isUnitTest(const Site &function, const model::Library &library) {
   // A script's `def test(model, loader)` is an evaluation loop, so the name alone is not enough.
   const ir::Unit &unit = *function.unit;
+  if (!unit.isPython() && function.function->name.view().starts_with("TEST_")) return true;
   const bool isTestFile = flow::isTestFile(unit.source().path());
   const std::string_view name = function.function->name.view();
   const bool isNamedTest = name.starts_with("test") || name.starts_with("_test");

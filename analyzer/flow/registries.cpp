@@ -9,6 +9,7 @@ using model::Effect;
 using Kept = Registration::Kind;
 
 constexpr double kManySteps = 20;
+constexpr double kLongRun = 1000;
 
 void Registries::log(const model::Model &model, ObjectId subject) {
   const Frame &frame = *machine_.frame;
@@ -60,6 +61,12 @@ Value Registries::apply(State &state, const model::Model &model, Call &call, Obj
         (object(object(receiver).type).kind != ObjectKind::Name ||
          machine_.library.function(
              Symbol(object(object(receiver).type).name.str() + '.' + call.method.str())) != &model);
+    // What is handed a session runs ops that exist.
+    const bool isRun = model.effect == Effect::GraphOp &&
+                       std::ranges::any_of(call.arguments, [&](const Argument &argument) {
+                         return model::mentions(argument.keyword.view(), hints.sessions);
+                       });
+    if (isRun) break;
     if (!byNameAlone || (has(Trait::UsesGraphMode, *machine_.frame->unit, hints) &&
                          (model.effect == Effect::GraphOp ||
                           model::mentions(machine_.site().text(), hints.sessions))))
@@ -120,6 +127,36 @@ const Registries::Event *Registries::findWork(LoopId id) const {
   return found == events_.end() || loop.structural ? nullptr : &*found;
 }
 
+bool Registries::holdsLoopOfSteps(LoopId loop) const {
+  return std::ranges::any_of(events_, [&](const Event &step) {
+    return step.model->effect == Effect::RunGraph && step.loop != loop &&
+           world_.loopEncloses(loop, step.loop);
+  });
+}
+
+bool Registries::addsLittle(LoopId loop) const {
+  constexpr double kFewOps = 500;
+  constexpr double kUsualEpochs = 100;
+  double ops = 0;
+  for (const Event &op : events_) {
+    if (op.model->effect != Effect::GraphOp || !world_.loopEncloses(loop, op.loop)) continue;
+    const std::string_view text = op.site.text();
+    if (op.model->shipper || model::mentions(text, machine_.library.hints.weighty)) return false;
+    double times = 1;
+    for (LoopId id = op.loop; id != 0; id = world_.loops[id].parent) {
+      const Loop &around = world_.loops[id];
+      if (around.trips > 0)
+        times *= around.trips;
+      else if (around.counts && holdsLoopOfSteps(id))
+        times *= kUsualEpochs;
+      else if (!around.structural || world_.loopEncloses(loop, id))
+        return false; // an inner loop may set each of the weights
+    }
+    ops += times;
+  }
+  return ops <= kFewOps;
+}
+
 void Registries::concludeOp(const Event &op) {
   for (LoopId id = op.loop; id != 0; id = world_.loops[id].parent) {
     if (findIn(id, Effect::NewGraph)) return;
@@ -128,12 +165,17 @@ void Registries::concludeOp(const Event &op) {
     if (Registration *made = report(Kept::Op, op.site, op.context, id)) {
       const Loop &loop = world_.loops[id];
       made->use = run->site;
-      made->perEpoch = std::ranges::any_of(events_, [&](const Event &step) {
-        return step.model->effect == Effect::RunGraph && step.loop != op.loop &&
-               world_.loopEncloses(op.loop, step.loop);
-      });
-      made->few = loop.trips > 0 && loop.trips < kManySteps && loop.parent == 0 &&
-                  run->loop == id && !op.model->variant && !loop.site.function->isCallable();
+
+      const bool runsBriefly = loop.trips > 0 && loop.trips < kManySteps && loop.parent == 0 &&
+                               run->loop == id && !op.model->variant &&
+                               !loop.site.function->isCallable();
+      made->few = runsBriefly || addsLittle(id);
+      const bool isLong =
+          loop.trips > 0
+              ? loop.trips >= kLongRun
+              : !loop.counts || model::mentions(loop.site.text(), machine_.library.hints.stepping);
+      made->everyStep = isLong && !holdsLoopOfSteps(op.loop) &&
+                        !isGuardedBy(made->path.site(), {"%"}) && !isGuardedBy(op.site, {"%"});
     }
     // This loop shows it better than the function can on its own.
     machine_.facts.callers.settled.push_back(keyOf(op.site, op.site));
@@ -243,14 +285,19 @@ void Registries::concludeFigure(const Event &figure) {
       !model::mentions(figure.site.unit->code(), hints.rendering))
     return;
   LoopId repeating = 0;
+  bool onlyCategories = true;
   double count = 1;
   for (LoopId id = figure.loop; id != 0; id = world_.loops[id].parent) {
     const Loop &loop = world_.loops[id];
     if (findIn(id, Effect::CloseFigure) || shows(loop.site)) return;
     if (!loop.structural) count *= loop.trips > 0 ? loop.trips : kManyFigures;
+    onlyCategories &= loop.structural || model::mentions(loop.site.text(), hints.categories);
     if (repeating == 0 && count >= kManyFigures) repeating = id;
   }
-  if (repeating != 0) report(Kept::Figure, figure.site, figure.context, repeating);
+  if (repeating == 0) return;
+  // A notebook closes its figures at the end of each cell.
+  if (Registration *made = report(Kept::Figure, figure.site, figure.context, repeating))
+    made->few = onlyCategories || made->loop.unit->source().path().ends_with(".ipynb");
 }
 
 void Registries::conclude() {

@@ -37,6 +37,9 @@ private:
   Registration *report(Registration::Kind kind, const Site &site, ContextId context, LoopId loop);
   /// A run in the loop that does more than set variables up; null if there is none.
   const Event *findWork(LoopId loop) const;
+  bool holdsLoopOfSteps(LoopId loop) const;
+  /// Whether all the ops that the loop ever adds take little memory.
+  bool addsLittle(LoopId loop) const;
   void concludeOp(const Event &op);
   void concludeSetter(const Event &op);
   void concludeReset(const Event &reset);

@@ -157,6 +157,8 @@ struct Hints {
   std::vector<std::string> finiteness; ///< A test with one of these may skip a backward pass.
   std::vector<std::string> epochs;     ///< A loop with one of these has few rounds.
   std::vector<std::string> reflection; ///< Calls that find code by a computed name.
+  std::vector<std::string> nearReflection; ///< These find only what their file has or imports.
+  std::vector<std::string> categories; ///< A loop with one of these goes over a few kinds of thing.
   std::vector<std::string> profiling;  ///< A function with one of these measures its own calls.
   std::vector<std::string> shapeWords; ///< Members that tell a tensor's shape, not its values.
   std::vector<std::string> newAxis;    ///< Calls and indices that add an axis of length 1.
@@ -180,6 +182,7 @@ struct Hints {
   std::vector<std::string> timing;
   std::vector<std::string> graphMode; ///< The file builds a graph and runs it in a session.
   std::vector<std::string> sessions;
+  std::vector<std::string> weighty; ///< An op made with one of these brings variables, or many ops.
   std::vector<std::string> deepLayers;   ///< A model that is built with one of these is no toy.
   std::vector<std::string> otherBackend; ///< The file picks one that keeps no fitted models.
   std::vector<std::string> stepping; ///< A loop or method with one of these is part of training.

@@ -9,6 +9,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <unordered_set>
 
 namespace oomlint {
 namespace {
@@ -41,6 +42,7 @@ public:
         std::ranges::copy(file->problems, std::back_inserter(result.problems));
       result.internalError |= file->internalError;
     }
+    evidence.push_back(shieldedThroughCallers(evidence));
     findings = settle(std::move(findings), evidence, [&](const std::string &path) {
       return fs::path(path).lexically_relative(project_.root).generic_string();
     });
@@ -109,7 +111,20 @@ private:
            });
   }
 
-  std::set<std::string> filesThatMaySettle() const {
+  /// The entry points whose every caller is itself called with gradients off.
+  flow::CallerEvidence shieldedThroughCallers(std::span<const flow::CallerEvidence> files) const {
+    std::unordered_set<std::uint32_t> shielded;
+    for (const flow::CallerEvidence &file : files)
+      for (const Symbol name : file.shieldedNames) shielded.insert(Survey::nameOf(name.hash()));
+    const auto isShielded = [&](std::uint32_t caller) { return shielded.contains(caller); };
+    flow::CallerEvidence further;
+    for (const auto &[entry, callers] : callersOfEntries_)
+      if (!callers.empty() && std::ranges::all_of(callers, isShielded))
+        further.shieldedNames.push_back(entry);
+    return further;
+  }
+
+  std::set<std::string> filesThatMaySettle() {
     std::set<std::string> involved;
     std::set<Symbol> entries;
     for (const auto &[path, file] : results_) {
@@ -122,7 +137,16 @@ private:
       }
     }
     std::set<std::string> files = index_.withUsers(involved);
-    for (const Symbol entry : entries) files.merge(index_.callersOf(entry));
+    std::set<std::uint32_t> names;
+    for (const Symbol entry : entries) {
+      if (callersOfEntries_.contains(entry)) continue;
+      constexpr std::size_t kMostCallers = 3; // more are hardly ever all shielded
+      auto &callers = callersOfEntries_[entry] = index_.functionsThatMention(entry);
+      if (callers.size() > kMostCallers) callers.clear();
+      names.insert(Survey::nameOf(entry.hash()));
+      names.insert(callers.begin(), callers.end());
+    }
+    for (const std::uint32_t name : names) files.merge(index_.callersOf(name));
     std::erase_if(files, [&](const std::string &file) { return results_.contains(file); });
     return files;
   }
@@ -174,6 +198,7 @@ private:
   NativeFiles *native_;
   const PythonIndex &index_;
   Results results_;
+  std::map<Symbol, std::set<std::uint32_t>> callersOfEntries_;
   std::set<std::string> places_; ///< The files in which findings that touch a named file lie.
 };
 

@@ -92,6 +92,8 @@ CueBook::CueBook(const model::Library &library) : library_(library) {
     words_[stableHash(name)].anywhere |= cue::kAlone;
   for (const std::string &name : hints().reflection)
     words_[stableHash(name)].anywhere |= cue::kReflects;
+  for (const std::string &name : hints().nearReflection)
+    words_[stableHash(name)].anywhere |= cue::kReflectsNearby;
   words_[stableHash("training")].anywhere |= cue::kTrainingFlag;
   for (const char *name : {"for", "while", "__getitem__"})
     words_[stableHash(name)].anywhere |= cue::kRepeats;

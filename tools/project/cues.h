@@ -35,6 +35,7 @@ constexpr Cues kRunsPass = 1U << 21U;     ///< It may call a network, or somethi
 constexpr Cues kGivesNothing = 1U << 22U; ///< A function that returns no object, and sets no field.
 constexpr Cues kAloneBelow = 1U << 23U; ///< Something that it calls has a cue that suffices alone.
 constexpr Cues kLooksUp = 1U << 24U;    ///< It calls `getattr` on something imported.
+constexpr Cues kReflectsNearby = 1U << 25U; ///< As `kReflects`, among the names of its file.
 } // namespace cue
 
 /// The cues in single words, worked out from the models. Safe to use from several threads.

@@ -12,6 +12,17 @@
 
 namespace oomlint {
 
+namespace {
+
+bool includes(std::span<const std::uint32_t> mentions, std::uint32_t name) {
+  // Without an early exit, the compiler can compare many at once.
+  std::uint32_t found = 0;
+  for (const std::uint32_t mention : mentions) found |= mention - name < Survey::kForms ? 1 : 0;
+  return found != 0;
+}
+
+} // namespace
+
 PythonIndex::PythonIndex(std::vector<std::string> files, PythonModules &modules,
                          const Sources &sources, const model::Library &library, bool withNotes,
                          unsigned threads, const Store &store)
@@ -167,15 +178,27 @@ std::set<std::string> PythonIndex::withUsers(const std::set<std::string> &files)
   return all;
 }
 
-std::set<std::string> PythonIndex::callersOf(Symbol name) const {
+std::set<std::string> PythonIndex::callersOf(std::uint32_t name) const {
   std::set<std::string> callers;
-  const auto isNamed = [wanted = Survey::nameOf(name.hash())](std::uint32_t mention) {
-    return mention - mention % Survey::kForms == wanted;
-  };
   for (std::size_t index = 0; index < files_.size(); ++index)
-    if (entries_[index].relevant && std::ranges::any_of(entries_[index].survey.mentions, isNamed))
+    if (entries_[index].relevant && includes(entries_[index].survey.mentions, name))
       callers.insert(files_[index]);
   return callers;
+}
+
+std::set<std::uint32_t> PythonIndex::functionsThatMention(Symbol name) const {
+  const std::uint32_t wanted = Survey::nameOf(name.hash());
+  std::set<std::uint32_t> functions;
+  for (std::size_t index = 0; index < files_.size(); ++index) {
+    const Survey &survey = entries_[index].survey;
+    if (!includes(survey.mentions, wanted) || flow::isInTestFolder(files_[index])) continue;
+    for (const Survey::Piece &piece : survey.pieces) {
+      if (piece.name == wanted || !includes(survey.mentionsOf(piece), wanted)) continue;
+      if (piece.kind != Survey::Kind::Function) return {};
+      functions.insert(piece.name);
+    }
+  }
+  return functions;
 }
 
 } // namespace oomlint

@@ -48,8 +48,10 @@ public:
   std::string readError(const std::string &file) const;
   /// The files themselves and all whose analysis may run code of theirs.
   std::set<std::string> withUsers(const std::set<std::string> &files) const;
-  /// The relevant files in which `name` may be called.
-  std::set<std::string> callersOf(Symbol name) const;
+  /// The relevant files in which a name, as a survey has it, may be called.
+  std::set<std::string> callersOf(std::uint32_t name) const;
+  /// The functions outside tests that mention `name`. Empty if anything else does too.
+  std::set<std::uint32_t> functionsThatMention(Symbol name) const;
 
 private:
   struct Entry : Scan {

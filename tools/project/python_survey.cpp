@@ -286,9 +286,9 @@ private:
     const bool isGlobal = word.defined || word.importedAs != 0;
     if (!use.isCalled() && testsType) return 0;
     // As in `eval(name)` and `getattr(models, name)`.
-    if (use.isCalled() && use.spelled == "eval" && !isGlobal) reflection_ |= cue::kReflects;
+    if (use.isCalled() && use.spelled == "eval" && !isGlobal) reflection_ |= cue::kReflectsNearby;
     if (word.importedAs != 0 && use.next == ',' && previous_ == "getattr")
-      reflection_ |= cue::kReflects | cue::kLooksUp;
+      reflection_ |= cue::kReflectsNearby | cue::kLooksUp;
     if (!use.isCalled() && !isGlobal && use.next != '.' &&
         std::exchange(word.lastBound, current_ + 1) != current_ + 1) {
       word.isParameter = inHeader_;

@@ -11,7 +11,7 @@ using Kind = Survey::Kind;
 
 class Uses {
 public:
-  explicit Uses(const std::vector<SurveyedFile> &files) : files_(files) {
+  explicit Uses(const std::vector<SurveyedFile> &files) : files_(files), isOpened_(files.size()) {
     for (std::uint32_t file = 0; file < files.size(); ++file) {
       const std::vector<Survey::Piece> &pieces = files[file].survey->pieces;
       unused_.emplace_back(pieces.size(), true);
@@ -31,7 +31,9 @@ public:
       const Place next = work_.back();
       work_.pop_back();
       const Survey &survey = *files_[next.file].survey;
-      if ((survey.pieces[next.piece].cues & cue::kReflects) != 0 || !survey.isWellFormed) return {};
+      const Cues cues = survey.pieces[next.piece].cues;
+      if ((cues & cue::kReflects) != 0) return {};
+      if ((cues & cue::kReflectsNearby) != 0 || !survey.isWellFormed) open(next.file);
       follow(next, survey);
     }
     return isMostlyUsed() ? std::move(unused_) : decltype(unused_){};
@@ -51,6 +53,26 @@ private:
     if (!unused_[place.file][place.piece]) return;
     unused_[place.file][place.piece] = false;
     work_.push_back(place);
+  }
+
+  void useAllOf(std::size_t file) {
+    for (std::uint32_t piece = 0; piece < unused_[file].size(); ++piece)
+      use({static_cast<std::uint32_t>(file), piece});
+  }
+
+  /// Uses all that the file has a name for.
+  void open(std::size_t first) {
+    for (std::vector files{first}; !files.empty();) {
+      const std::size_t file = files.back();
+      files.pop_back();
+      if (isOpened_[file]) continue;
+      isOpened_[file] = true;
+      useAllOf(file);
+      for (const std::size_t other : files_[file].imports) {
+        useAllOf(other);
+        if (files_[other].survey->hasWildcard) files.push_back(other);
+      }
+    }
   }
 
   void follow(Place from, const Survey &survey) {
@@ -84,6 +106,7 @@ private:
   }
 
   const std::vector<SurveyedFile> &files_;
+  std::vector<bool> isOpened_;
   std::vector<std::vector<bool>> unused_;
   std::unordered_map<std::uint32_t, Name> names_;
   std::vector<Place> work_;

@@ -90,3 +90,36 @@ def long_sequence_bad():
         state = cell(x.view(1, -1), state)
         # CHECK: :[[#@LINE-1]]:9: warning[carried-graph]
         # CHECK: :[[#@LINE-2]]:17: warning[missing-no-grad]
+
+
+def one_at_a_time_note(data):
+    net = models.resnet18()
+    for x in DataLoader(data, batch_size=64):
+        net(x).sum().backward()
+    for x in DataLoader(data, batch_size=1):
+        y = net(x)
+        # CHECK: :[[#@LINE-1]]:9: note[stale-graph]
+        # CHECK: :[[#@LINE-2]]:13: note[missing-no-grad]
+        print(y.argmax().item())
+
+
+def smaller_batches_note(data, score):
+    net = models.resnet18()
+    for x in DataLoader(data, batch_size=64):
+        net(x).sum().backward()
+    net.eval()
+    for x in DataLoader(data, batch_size=48):
+        print(net(x).argmax().item())
+        # CHECK: :[[#@LINE-1]]:15: note[missing-no-grad]
+
+
+def one_round_note(loader):
+    net = models.resnet18()
+    for x in loader:
+        total = 0
+        for _ in range(1):
+            loss = net(x).sum()
+            loss.backward()
+            total += loss
+            # CHECK: :[[#@LINE-1]]:13: note[retained-graph]
+        print(total)

@@ -26,3 +26,11 @@ def filled_later_ok(rows):
         pages.append(plt.figure())
     for page in pages:
         page.savefig("page.png")
+
+
+def one_for_each_kind_note(curves):
+    for name in curves.classes:
+        plt.figure()
+        # CHECK: :[[#@LINE-1]]:9: note[graph-growth]
+        plt.plot(curves[name])
+        plt.savefig(name)

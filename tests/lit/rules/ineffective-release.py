@@ -153,3 +153,12 @@ def tidy_loop_ok(batches):
 
 
 print(tidy_loop_ok(torch.utils.data.DataLoader([])))
+
+
+def unless_shared_ok(shared):
+    net = nn.Linear(4, 4)
+    if shared is not None:
+        shared["net"] = net
+    if shared is None:
+        del net
+        gc.collect()

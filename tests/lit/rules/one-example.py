@@ -49,3 +49,29 @@ def generates(cell: torch.nn.GRUCell, token, state):
         # CHECK: :[[#@LINE-1]]:9: note[carried-graph]
         # CHECK: :[[#@LINE-2]]:17: warning[missing-no-grad]
     print(state.argmax().item())
+
+
+def sliced(net: torch.nn.GRUCell, loader):
+    for x in loader:
+        print(net(x[0:1]).argmax().item())
+        # CHECK: :[[#@LINE-1]]:15: note[missing-no-grad]
+    for x in loader:
+        print(net(x[1:]).argmax().item())
+        # CHECK: :[[#@LINE-1]]:15: warning[missing-no-grad]
+
+
+def made(net: torch.nn.GRU, words):
+    for word in words:
+        print(net(torch.zeros(len(word), 1, 26))[0].argmax().item())
+        # CHECK: :[[#@LINE-1]]:15: note[missing-no-grad]
+    for _ in words:
+        print(net(torch.zeros(1, 3, 900, 900))[0].argmax().item())
+        # CHECK: :[[#@LINE-1]]:15: warning[missing-no-grad]
+
+
+def answers(net: torch.nn.GRUCell, encode):
+    while True:
+        line = encode(input())
+        for _ in range(50):
+            print(net(line).argmax().item())
+            # CHECK: :[[#@LINE-1]]:19: note[missing-no-grad]
