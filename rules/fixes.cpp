@@ -7,6 +7,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 namespace oomlint::rules {
 namespace {
@@ -33,6 +34,19 @@ std::optional<Layout> layoutOf(const ir::Unit &unit, ir::Span statement) {
   if (first == std::string_view::npos) return Layout{indent, "\n"};
   return Layout{indent,
                 file.text().substr(first, file.text().substr(first).starts_with("\r\n") ? 2 : 1)};
+}
+
+/// Whether a line between two statements, such as the header of another loop, ends their block.
+bool isBlockLeft(const ir::Unit &unit, ir::Span from, ir::Span to, std::size_t indent) {
+  const SourceFile &file = unit.source();
+  for (std::uint32_t row = file.position(from.end).row + 1; row <= file.position(to.begin).row;
+       ++row) {
+    const std::string_view line = file.line(row);
+    if (const std::size_t first = line.find_first_not_of(" \t");
+        first < indent && line[first] != '#')
+      return true;
+  }
+  return false;
 }
 
 std::optional<ir::Span> statementAround(const Site &site) {
@@ -258,13 +272,15 @@ std::optional<Fix> closeFigureFix(const flow::Registration &figure) {
   // After the last statement of the same block that uses it, once it has been saved.
   std::optional<ir::Span> last;
   bool saved = false;
+  ir::Span previous = *first;
   for (const ir::Span statement : opening.function->statements) {
-    const auto other = statement.begin > first->begin ? layoutOf(unit, statement) : layout;
-    if (!other || other->indent.size() < layout->indent.size()) break;
+    if (statement.begin <= first->begin) continue;
+    const auto other = layoutOf(unit, statement);
+    if (!other ||
+        isBlockLeft(unit, std::exchange(previous, statement), statement, layout->indent.size()))
+      break;
     const std::string_view code = unit.text(statement);
-    if (statement.begin <= first->begin ||
-        !(hasWord(code, module) || (!name.empty() && hasWord(code, name))))
-      continue;
+    if (!hasWord(code, module) && (name.empty() || !hasWord(code, name))) continue;
     const bool isPlainCall = !hasWord(code, "return") && !hasWord(code, "yield");
     last = other->indent == layout->indent && isPlainCall ? std::optional(statement) : std::nullopt;
     saved |= hasText(code, "savefig(");

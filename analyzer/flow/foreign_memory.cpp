@@ -88,7 +88,7 @@ void ForeignMemory::conclude() {
                     block.loop != 0 ? world_.loops[block.loop].context : block.owner)
             .blamed;
     if (block.accountedFor || std::ranges::any_of(blindReleases_, releases) ||
-        isGuardedToRunOnce(path, first))
+        isGuardedToRunOnce(path, first, world_.loops[block.loop].site))
       continue;
     // Shared memory outlives even the process.
     const bool once =

@@ -33,10 +33,23 @@ bool changes(const ir::Block &block, std::string_view condition) {
   });
 }
 
+/// Whether an equality begins with a local variable that no loop sets, such as an option.
+bool isSetOutsideLoops(const Site &site, std::string_view condition) {
+  const Symbol name(trim(condition.substr(0, findText(condition, "=="))));
+  const ir::Variable *variable = site.function->variable(name);
+  const auto &stores = site.unit->outline(*site.function).stores;
+  const auto found = stores.find(name);
+  const ir::ControlFlow &flow = site.unit->controlFlow(*site.function);
+  return (!variable || variable->kind == ir::VariableKind::Local) && found != stores.end() &&
+         std::ranges::none_of(found->second, [&](const ir::Point &store) {
+           return flow.inLoop(static_cast<ir::BlockId>(store.block - site.function->blocks.data()));
+         });
+}
+
 /// Whether `test(condition, side, blocks)` holds for a branch of which only one side leads to the
-/// site. `blocks` are the others that only this side leads to.
+/// site. `blocks` are the others that only this side leads to. Branches before `from` are left out.
 template <typename Test>
-bool anyGuard(const Site &site, Test test) {
+bool anyGuard(const Site &site, Test test, std::uint32_t from = 0) {
   const std::vector<ir::Block> &blocks = site.function->blocks;
   const auto home = static_cast<std::size_t>(
       std::ranges::find_if(blocks,
@@ -52,7 +65,7 @@ bool anyGuard(const Site &site, Test test) {
   for (const ir::BlockId id : flow.order()) {
     const ir::Instruction &branch = blocks[id].instructions.back();
     if (id == home) break;
-    if (branch.op != ir::Op::Branch || flow.loopEnd(id) != 0) continue;
+    if (branch.op != ir::Op::Branch || flow.loopEnd(id) != 0 || branch.span.begin < from) continue;
     const std::vector<bool> ifTrue = reachable(site, id, branch.targets[0]);
     const std::vector<bool> ifFalse = reachable(site, id, branch.targets[1]);
     if (ifTrue[home] == ifFalse[home]) continue;
@@ -67,7 +80,7 @@ bool anyGuard(const Site &site, Test test) {
 
 } // namespace
 
-bool isGuardedToRunOnce(const Path &path, std::size_t first) {
+bool isGuardedToRunOnce(const Path &path, std::size_t first, const Site &loop) {
   for (std::size_t step = first; step < path.steps.size(); ++step) {
     const auto holdsOnce = [&](std::string_view condition, bool side, const auto &blocks) {
       const auto isChanged = [&](const ir::Block *block) { return changes(*block, condition); };
@@ -76,11 +89,14 @@ bool isGuardedToRunOnce(const Path &path, std::size_t first) {
       };
       const Site *callee = step + 1 < path.steps.size() ? &path.steps[step + 1] : nullptr;
       return !hasText(condition, "%") &&
-             ((side && hasText(condition, "==")) || std::ranges::any_of(blocks, isChanged) ||
+             ((side && hasText(condition, "==") &&
+               !isSetOutsideLoops(path.steps[step], condition)) ||
+              std::ranges::any_of(blocks, isChanged) ||
               (callee && std::ranges::any_of(callee->unit->outline(*callee->function).fieldStores,
                                              setsField)));
     };
-    if (anyGuard(path.steps[step], holdsOnce)) return true;
+    const bool hasLoop = loop.function == path.steps[step].function;
+    if (anyGuard(path.steps[step], holdsOnce, hasLoop ? loop.span.begin : 0)) return true;
   }
   return false;
 }

@@ -7,7 +7,8 @@ namespace oomlint::flow {
 /// Whether the instruction runs only under a condition that holds once: one that the guarded code
 /// itself changes, as in `if op is None: op = ...`, or a test for one particular iteration.
 /// For a path, that holds of any step from `first` on, and the guarded code includes its callee.
-bool isGuardedToRunOnce(const Path &path, std::size_t first);
+/// A condition around `loop`, which is in the function of that step, does not count.
+bool isGuardedToRunOnce(const Path &path, std::size_t first, const Site &loop);
 
 /// Whether it runs only if something equals a literal number, as in `if step == 0:`.
 bool isGuardedByRound(const Site &site);

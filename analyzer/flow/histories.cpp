@@ -194,7 +194,7 @@ ForwardPass Histories::describe(NodeId id) {
       return machine_.examples.fitsIn(loop, times, other);
     });
   };
-  pass.trainedHere = isTrained && (!evaluates || fitsInTrainingBatch(1));
+  pass.trainedHere = isTrained && (!evaluates || !pass.overData || fitsInTrainingBatch(1));
   pass.oneExample |= isTrained && machine_.examples.hasBatchesOfOne(loop) && fitsInTrainingBatch(2);
   pass.onlyMeasured = isOnlyMeasured(id, loop != 0);
   if (!node.backwarded() && machine_.startBelowTests(pass.path, node.evalMode)) {

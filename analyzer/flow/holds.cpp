@@ -141,6 +141,19 @@ void Holds::onNetworkInput(SetId inputs) {
   for (const NodeId marker : world_.sets[onlyHolds(inputs)]) holds_[marker].throughNetwork = true;
 }
 
+std::optional<Slot> Holds::appendedBy(const State &state, const Slot &source, Place place) const {
+  const ir::Instruction *call = source.definition;
+  if (!call || call + 1 != machine_.frame->at || call->operands.size() < 2 ||
+      (call->op != ir::Op::Call && call->op != ir::Op::CallMethod))
+    return std::nullopt;
+  const ir::Instruction *pair = state.registers[call->operands[1].reg].definition;
+  if (!pair || pair->op != ir::Op::Make || pair->operands.size() != 2) return std::nullopt;
+  const Slot &left = state.registers[pair->operands[0].reg];
+  const Slot &right = state.registers[pair->operands[1].reg];
+  if ((left.origin == place) == (right.origin == place)) return std::nullopt;
+  return left.origin == place ? right : left;
+}
+
 void Holds::onStore(State &state, Place place, const Value &old, Slot &source, bool weak) {
   const bool isTuple =
       object(world_.find(source.value, ObjectKind::Container)).name == container::kTuple;
@@ -179,6 +192,9 @@ void Holds::onStore(State &state, Place place, const Value &old, Slot &source, b
                   ? 0
                   : withoutHolds(machine_.autograd.graphsIn(state, addend.value));
     if (addend.value.leaf) added = history;
+  } else if (const std::optional<Slot> appended = appendedBy(state, source, place)) {
+    addend = *appended;
+    added = withoutHolds(machine_.autograd.graphsIn(state, addend.value));
   }
   Hold &hold = holds_[mark(state, place, present, source)];
   hold.added = world_.sets.unite(hold.added, added);

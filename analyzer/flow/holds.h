@@ -51,6 +51,8 @@ private:
   void tagContents(State &state, const Value &value, NodeId marker);
   SetId markersIn(const State &state, const Value &value);
   void emptied(SetId markers);
+  /// The `y` of `x = cat((x, y))`.
+  std::optional<Slot> appendedBy(const State &state, const Slot &source, Place place) const;
   bool outlivesIteration(Place place) const;
   std::string spell(const Slot &holder) const;
   std::string spellTarget(Place place) const;

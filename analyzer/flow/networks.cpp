@@ -189,6 +189,30 @@ bool Networks::isInferenceName(Symbol name) const {
   return std::ranges::count(machine_.library.hints.inference, name.view()) > 0;
 }
 
+Site Networks::evalInConstructor() const {
+  const Frame &frame = *machine_.frame;
+  const Loop &loop = world_.loops[machine_.loop()];
+  const ObjectId type = object(frame.scope).parent;
+  if (!frame.at || loop.context != frame.context || loop.implicit || loop.structural ||
+      !loop.isOverData() || object(type).kind != ObjectKind::Class ||
+      world_.contexts[frame.context].onNetwork)
+    return {};
+  const Object &constructor =
+      object(world_.soleObject(machine_.attributes.classMember(type, ir::protocol::kConstruct)));
+  const std::string_view call = machine_.site().text();
+  const std::string wanted = std::string(call.substr(0, call.find('('))) + ".eval()";
+  if (constructor.unit != frame.unit || !constructor.function ||
+      !hasText(frame.unit->code(constructor.function->span), wanted) ||
+      model::mentions(frame.unit->code(),
+                      machine_.library.methodsWith(model::Receiver::Unknown, Effect::Backward)))
+    return {};
+  for (const ir::Block &block : frame.unit->withBody(*constructor.function).blocks)
+    for (const ir::Instruction &each : block.instructions)
+      if (each.op == ir::Op::CallMethod && frame.unit->text(each.span) == wanted)
+        return {frame.unit, constructor.function, &each, each.span};
+  return {};
+}
+
 NodeId Networks::beginPass(State &state, ObjectId network, const Call &call) {
   const NodeId id = machine_.autograd.create(state, Node::Kind::Forward, {}, network);
   Node &node = machine_.autograd.node(id);
@@ -211,6 +235,8 @@ NodeId Networks::beginPass(State &state, ObjectId network, const Call &call) {
     node.evalMode = world_.contexts[frame->context].callee;
     node.evalContext = frame->context;
   }
+  if (!node.evalMode && (node.evalMode = evalInConstructor()))
+    node.evalContext = machine_.frame->context;
   return id;
 }
 

@@ -36,6 +36,8 @@ public:
   /// Whether `inner` is `outer` or one of its layers.
   bool contains(ObjectId outer, ObjectId inner) const;
   bool isInferenceName(Symbol name) const;
+  /// The `self.net.eval()` in the constructor of a wrapper that only ever evaluates its network.
+  Site evalInConstructor() const;
 
   Value forward(State &state, ObjectId network, Call call);
   bool inForward() const { return pass_.has_value(); }

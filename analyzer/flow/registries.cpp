@@ -103,7 +103,8 @@ const Registries::Event *Registries::findIn(LoopId loop, Effect effect) const {
 Registration *Registries::report(Kept kind, const Site &site, ContextId context, LoopId id) {
   const Loop &loop = world_.loops[id];
   Path path = machine_.pathTo(context, site, id != 0 ? loop.context : context);
-  if (isGuardedToRunOnce(path, path.blamed) && kind != Kept::Intermediates) return nullptr;
+  if (isGuardedToRunOnce(path, path.blamed, loop.site) && kind != Kept::Intermediates)
+    return nullptr;
   // A loop resumes its generator, and does not run it from the start each time.
   if (const ir::Instruction *step = path.site().instruction; step && step->op == ir::Op::Next)
     return nullptr;

@@ -123,3 +123,13 @@ def one_round_note(loader):
             total += loss
             # CHECK: :[[#@LINE-1]]:13: note[retained-graph]
         print(total)
+
+
+def once_per_epoch_note(loader, held_out, epochs):
+    net = models.resnet18()
+    for x in loader:
+        net(x).sum().backward()
+    net.eval()
+    for _ in range(epochs):
+        print(net(held_out).argmax().item())
+        # CHECK: :[[#@LINE-1]]:15: note[missing-no-grad]

@@ -118,3 +118,25 @@ def detaches_in_vain(net: nn.GRUCell, loader):
         loss.backward()
         loss.detach()
         # CHECK: :[[#@LINE-1]]:9: note[ineffective-release]
+
+
+def joined_after_the_first_bad(net, loader):
+    net.eval()
+    seen = labels = None
+    for x, label in loader:
+        y = net(x)
+        # CHECK: :[[#@LINE-1]]:13: warning[missing-no-grad]
+        if labels is None:
+            seen, labels = y, label
+        else:
+            seen = torch.cat((seen, y))
+            # CHECK: :[[#@LINE-1]]:13: {{(warning|error)}}[retained-graph]
+            labels = torch.cat((labels, label))
+    print(seen.argmax(1) == labels)
+
+
+def language_model_bad(net, loader):
+    net.eval()
+    for x in loader:
+        print(net.language_model(x).logits.sum().item())
+        # CHECK: :[[#@LINE-1]]:15: warning[missing-no-grad]

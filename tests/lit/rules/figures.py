@@ -34,3 +34,16 @@ def one_for_each_kind_note(curves):
         # CHECK: :[[#@LINE-1]]:9: note[graph-growth]
         plt.plot(curves[name])
         plt.savefig(name)
+
+
+def under_an_option_bad(rows, text):
+    mode = int(text)
+    for at, _ in enumerate(rows):
+        if mode == 1:
+            plt.figure()
+            # CHECK: :[[#@LINE-1]]:13: warning[graph-growth]
+            plt.savefig("a.png")
+    for at, _ in enumerate(rows):
+        if at == 1:
+            plt.figure()
+            plt.savefig("a.png")

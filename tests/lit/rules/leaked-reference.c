@@ -143,3 +143,13 @@ int failure_is_null_bad(int n) {
   return a != NULL;
 }
 #endif
+
+int lent_as_a_buffer_bad(PyObject *file) {
+  Py_buffer view;
+  PyObject *bytes = PyObject_CallMethod(file, "read", NULL);
+  // CHECK: :[[#@LINE-1]]:21: warning[leaked-reference]
+  if (!bytes) return -1;
+  PyObject_GetBuffer(bytes, &view, 0);
+  PyBuffer_Release(&view);
+  return 0;
+}
