@@ -80,6 +80,11 @@ DecodeId DataSets::decodedIn(const State &state, const Value &value) const {
   return list != 0 ? machine_.memory.read(state, {list, field::kElements}).decoded : value.decoded;
 }
 
+bool DataSets::mayBeListing(const State &state, const Value &value) const {
+  const ObjectId list = world_.find(value, ObjectKind::Container);
+  return value.listed || (list != 0 && machine_.memory.read(state, {list, field::kElements}).listed);
+}
+
 void DataSets::onModelled(const State &state, const model::Model &model, std::string_view name,
                           const Call &call, Value &result) {
   if (model.effect == Effect::LoadFile && !model.variant) result.decoded = decode(model, call);
@@ -137,7 +142,7 @@ void DataSets::onResult(const State &state, const ir::Instruction &instruction, 
     // `if len(files) > most: files = files[:most]` caps the list on both paths.
     if (const ObjectId slice = world_.soleObject(operand(1));
         operand(0).objects != 0 && object(slice).name == container::kSlice &&
-        machine_.memory.read(state, {slice, Symbol("stop")}).isSet() &&
+        machine_.memory.read(state, {slice, Symbol("stop")}).isSet() && mayBeListing(state, operand(0)) &&
         isGuardedBy(machine_.site(), {"len("}))
       capped_ = world_.sets.unite(capped_, operand(0).objects);
     onIndex(state, operand(0), operand(1), result);

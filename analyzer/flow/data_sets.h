@@ -28,6 +28,7 @@ private:
   DecodeId decodedIn(const State &state, const Value &value) const;
   /// Whether the current call serves one item or batch, or builds a data set.
   bool servesItem() const;
+  bool mayBeListing(const State &state, const Value &value) const;
   bool buildsDataSet() const;
   void onIndex(const State &state, const Value &whole, const Value &key, Value &result) const;
 

@@ -142,7 +142,7 @@ void Interpreter::runLoop(Schedule &schedule, std::uint32_t header, std::uint32_
 }
 
 std::uint32_t Interpreter::reasonsToRepeat() const {
-  return machine_.networks.passCount + machine_.holds.markCount + machine_.insertions.count +
+  return machine_.networks.recordedCount + machine_.holds.markCount + machine_.insertions.count +
          oneSidedBranches_;
 }
 
@@ -265,7 +265,7 @@ void Interpreter::noteBranch(const Slot &condition) {
   tookTrue |= known != false;
   if (isNew || (known && tookFalse && tookTrue)) ++unsettledBranches_;
   const bool isLiteral = condition.definition && condition.definition->op == Op::Int;
-  if (tookFalse != tookTrue && !isLiteral) ++oneSidedBranches_;
+  if (isNew && tookFalse != tookTrue && !isLiteral) ++oneSidedBranches_;
 }
 
 void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruction &terminator) {

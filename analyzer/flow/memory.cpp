@@ -71,12 +71,12 @@ void Memory::publish(const State &scratch) {
 void Memory::walk(const State &state, const Value &value,
                   const std::function<void(const Value &)> &visit) const {
   constexpr std::size_t kUsualCount = 16;
-  std::vector<ObjectId> seen;
+  Vector<ObjectId> seen;
   if (value.objects != 0) seen.reserve(kUsualCount);
   walk(state, value, limit::kHeapDepth, seen, visit);
 }
 
-void Memory::walk(const State &state, const Value &value, int depth, std::vector<ObjectId> &seen,
+void Memory::walk(const State &state, const Value &value, int depth, Vector<ObjectId> &seen,
                   const std::function<void(const Value &)> &visit) const {
   visit(value);
   if (depth == 0) return;

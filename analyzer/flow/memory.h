@@ -41,7 +41,7 @@ public:
   void add(Vector<State> &states, State state);
 
 private:
-  void walk(const State &state, const Value &value, int depth, std::vector<ObjectId> &seen,
+  void walk(const State &state, const Value &value, int depth, Vector<ObjectId> &seen,
             const std::function<void(const Value &)> &visit) const;
   bool joinFields(ObjectId id, Shared<Fields> &into, const Fields &from);
 

@@ -358,7 +358,10 @@ Value Networks::forward(State &state, ObjectId network, Call call) {
   if (pass_)
     machine_.autograd.node(node).layers =
         std::max(machine_.autograd.node(node).layers, pass_->layers);
-  if (pass_ && pass_->recorded) state.unfreed = world_.sets.with(state.unfreed, node);
+  if (pass_ && pass_->recorded) {
+    state.unfreed = world_.sets.with(state.unfreed, node);
+    ++recordedCount;
+  }
   return output;
 }
 

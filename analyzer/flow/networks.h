@@ -54,6 +54,7 @@ public:
   Value apply(State &state, const model::Model &model, Call &call, ObjectId callee);
 
   std::uint32_t passCount = 0;
+  std::uint32_t recordedCount = 0; ///< Those of them that recorded a graph.
 
 private:
   /// Whether a hook that the class sets, out of this path's sight, may save the layers' outputs.
