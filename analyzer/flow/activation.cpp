@@ -191,7 +191,8 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
   for (const Argument &argument : call.arguments)
     machine_.holds.findTensors(state, argument, world_.contexts[context].tensorArguments);
 
-  const ObjectId scope = world_.objects.obtain({&code, context, Symbol("$frame")}).first;
+  static const Symbol kFrame("$frame");
+  const ObjectId scope = world_.objects.obtain({&code, context, kFrame}).first;
   object(scope) = {.kind = ObjectKind::Frame,
                    .lazy = machine_.lazyDepth > 0,
                    .parent = callee.parent,

@@ -162,8 +162,8 @@ Value Autograd::updateInPlace(State &state, const Slot &target, const Slot &sour
 SetId Autograd::unknownCall(State &state, ObjectId callee, const Call &call, Escape how) {
   const SetId inputs = graphsIn(state, call);
   const Symbol name = call.method.empty() ? object(callee).name : call.method;
-  if (state.grad == GradMode::Off && machine_.lazyDepth == 0 && !name.empty() &&
-      object(callee).kind != ObjectKind::Name)
+  if (state.grad == GradMode::Off && machine_.lazyDepth == 0 && !machine_.entryIsTest &&
+      !name.empty() && object(callee).kind != ObjectKind::Name)
     machine_.facts.callers.shieldedNames.push_back(name);
   if (state.grad <= GradMode::Assumed && !machine_.entryIsTest &&
       machine_.networks.isInferenceName(name))

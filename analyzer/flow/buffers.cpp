@@ -29,11 +29,11 @@ Buffers::Cut Buffers::cutOf(const State &state, const Value &key) const {
   if (key.isExactly(Kind::Number)) return {Cut::Kind::Index, key.asNumber(), key.counter};
   const ObjectId slice = world_.soleObject(key);
   if (object(slice).name != container::kSlice) return {Cut::Kind::Copying};
-  const Value start = machine_.memory.read(state, {slice, Symbol("start")});
-  const Value stop = machine_.memory.read(state, {slice, Symbol("stop")});
+  const Value start = machine_.memory.read(state, {slice, field::kStart});
+  const Value stop = machine_.memory.read(state, {slice, field::kStop});
   if (!start.isSet() && !stop.isSet())
-    return {machine_.memory.read(state, {slice, Symbol("step")}).isSet() ? Cut::Kind::Range
-                                                                         : Cut::Kind::Whole};
+    return {machine_.memory.read(state, {slice, field::kStep}).isSet() ? Cut::Kind::Range
+                                                                       : Cut::Kind::Whole};
   const auto from = start.isSet() ? start.asNumber() : 0.0;
   const auto to = stop.isSet() ? stop.asNumber() : 0.0;
   // Both bounds count from the same end: [:k], [j:k] or [-k:].

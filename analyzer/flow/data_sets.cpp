@@ -82,7 +82,8 @@ DecodeId DataSets::decodedIn(const State &state, const Value &value) const {
 
 bool DataSets::mayBeListing(const State &state, const Value &value) const {
   const ObjectId list = world_.find(value, ObjectKind::Container);
-  return value.listed || (list != 0 && machine_.memory.read(state, {list, field::kElements}).listed);
+  return value.listed ||
+         (list != 0 && machine_.memory.read(state, {list, field::kElements}).listed);
 }
 
 void DataSets::onModelled(const State &state, const model::Model &model, std::string_view name,
@@ -110,7 +111,7 @@ void DataSets::onIndex(const State &state, const Value &whole, const Value &key,
     bool all = true;
     machine_.memory.walk(state, key, [&](const Value &part) {
       const ObjectId id = world_.soleObject(part);
-      all &= !machine_.memory.read(state, {id, Symbol("stop")}).isSet() &&
+      all &= !machine_.memory.read(state, {id, field::kStop}).isSet() &&
              (id != 0 || part.asNumber() == -1.0 || part.kind == Kind::Unknown);
     });
     return all;
@@ -142,8 +143,8 @@ void DataSets::onResult(const State &state, const ir::Instruction &instruction, 
     // `if len(files) > most: files = files[:most]` caps the list on both paths.
     if (const ObjectId slice = world_.soleObject(operand(1));
         operand(0).objects != 0 && object(slice).name == container::kSlice &&
-        machine_.memory.read(state, {slice, Symbol("stop")}).isSet() && mayBeListing(state, operand(0)) &&
-        isGuardedBy(machine_.site(), {"len("}))
+        machine_.memory.read(state, {slice, field::kStop}).isSet() &&
+        mayBeListing(state, operand(0)) && isGuardedBy(machine_.site(), {"len("}))
       capped_ = world_.sets.unite(capped_, operand(0).objects);
     onIndex(state, operand(0), operand(1), result);
     return;

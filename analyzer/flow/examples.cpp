@@ -48,7 +48,7 @@ bool Examples::fitsIn(LoopId one, double times, LoopId other) const {
 bool Examples::takesOneRow(const State &state, const Value &key) const {
   const ObjectId slice = world_.soleObject(key);
   return object(slice).name == container::kSlice &&
-         machine_.memory.read(state, {slice, Symbol("stop")}).asNumber() == 1.0;
+         machine_.memory.read(state, {slice, field::kStop}).asNumber() == 1.0;
 }
 
 bool Examples::isMadeForOne(const State &state, const model::Model &model, const Call &call) const {

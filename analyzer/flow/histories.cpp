@@ -242,7 +242,9 @@ void Histories::conclude() {
   for (NodeId id = 1; id < autograd.nodeCount(); ++id) {
     const Node &node = autograd.node(id);
     if (!node.backwarded() || !node.site) continue;
-    if (!node.method.empty()) machine_.facts.callers.shieldedNames.push_back(node.method);
+    if (!node.method.empty() &&
+        !isUnitTest(world_.contexts[world_.lineage(node.context).front()].callee, machine_.library))
+      machine_.facts.callers.shieldedNames.push_back(node.method);
     training.push_back(node.backward);
     trainingLoops_ = world_.sets.unite(trainingLoops_, node.backwardLoops);
     if (isForwardPass(id)) trainedNetworks_ = world_.sets.with(trainedNetworks_, node.callee);

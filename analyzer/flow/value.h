@@ -97,6 +97,9 @@ struct Slot {
 namespace field {
 inline const Symbol kElements{"$elements"}; ///< All items without a constant key.
 inline const Symbol kLength{"$length"};
+inline const Symbol kStart{"start"}; ///< Of a slice, as the next two are.
+inline const Symbol kStop{"stop"};
+inline const Symbol kStep{"step"};
 inline const Symbol kFactory{"$factory"};
 inline const Symbol kHolds{"$holds"};
 inline const Symbol kUnseen{"$unseen"}; ///< History that code out of sight put in some field.

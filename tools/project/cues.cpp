@@ -12,9 +12,9 @@ using model::Receiver;
 
 Cues cuesOf(const model::Model &model) {
   switch (model.effect) {
+  case Effect::EvalMode: return cue::kAlone | cue::kEvaluates;
   case Effect::Backward:
   case Effect::Gradient:
-  case Effect::EvalMode:
   case Effect::TrainingStep:
   case Effect::CustomFunction:
   case Effect::ForwardHook:
@@ -89,7 +89,7 @@ CueBook::CueBook(const model::Library &library) : library_(library) {
       word.asOverride |= model.effect == Effect::Forward ? cue::kForward : cuesOf(model);
   });
   for (const std::string &name : hints().inference)
-    words_[stableHash(name)].anywhere |= cue::kAlone;
+    words_[stableHash(name)].anywhere |= cue::kAlone | cue::kEvaluates;
   for (const std::string &name : hints().reflection)
     words_[stableHash(name)].anywhere |= cue::kReflects;
   for (const std::string &name : hints().nearReflection)

@@ -33,9 +33,10 @@ constexpr Cues kBuiltIn = 1U << 19U;      ///< Of a word: it is a function of th
 constexpr Cues kReflects = 1U << 20U;     ///< It may reach code by a name that it computes.
 constexpr Cues kRunsPass = 1U << 21U;     ///< It may call a network, or something that does.
 constexpr Cues kGivesNothing = 1U << 22U; ///< A function that returns no object, and sets no field.
-constexpr Cues kAloneBelow = 1U << 23U; ///< Something that it calls has a cue that suffices alone.
-constexpr Cues kLooksUp = 1U << 24U;    ///< It calls `getattr` on something imported.
+constexpr Cues kEvaluates = 1U << 23U;    ///< It puts a network in evaluation mode.
+constexpr Cues kLooksUp = 1U << 24U;      ///< It calls `getattr` on something imported.
 constexpr Cues kReflectsNearby = 1U << 25U; ///< As `kReflects`, among the names of its file.
+constexpr Cues kEvaluatesBelow = 1U << 26U; ///< Something that it calls does.
 } // namespace cue
 
 /// The cues in single words, worked out from the models. Safe to use from several threads.

@@ -44,7 +44,7 @@ Cues handedOn(Cues cues) {
   const Cues kept = has(cues, cue::kGivesNothing) ? cues & (cue::kNetwork | cue::kAllocates) : 0;
   // A move that frees nothing does so whoever calls it.
   return (cues & kLasting & ~kept) | (kept != 0 ? cue::kHelps : 0) |
-         (has(cues, cue::kAlone | cue::kAloneBelow) ? cue::kAloneBelow : 0) |
+         (has(cues, cue::kEvaluates | cue::kEvaluatesBelow) ? cue::kEvaluatesBelow : 0) |
          (suffice(cues & ~cue::kMoves) ? cue::kBelow : 0) |
          (mayRunPass(cues) ? cue::kRunsPass : 0) | (has(cues, cue::kMoves) ? cue::kHelps : 0) |
          (has(cues, cue::kNetworkMethod | cue::kSwitchesGrad) ? cue::kHelps : 0);
@@ -90,7 +90,7 @@ public:
       // For a note, any call of a value will do.
       const bool starts = withNotes ? node.starts || has(node.cues, cue::kCallsValue)
                                     : node.starts && (!files_[node.file].isTest ||
-                                                      has(node.cues, cue::kAloneBelow));
+                                                      has(node.cues, cue::kEvaluatesBelow));
       if (starts) own.starts.functions.push_back(piece.begin);
       own.starts.topLevel |= starts; // it sets the scene for the functions
       if (handedOn(node.cues) == 0 && !own.starts.everywhere)
