@@ -57,6 +57,8 @@ public:
   std::uint32_t recordedCount = 0; ///< Those of them that recorded a graph.
 
 private:
+  static inline const Symbol kForward{"forward"};
+
   /// Whether a hook that the class sets, out of this path's sight, may save the layers' outputs.
   bool hasUnseenHooks(const State &state, const ir::Unit *unit, const ir::Function *type);
   /// A field of the network, or of the nearest network that contains it.
