@@ -36,14 +36,24 @@ std::optional<Layout> layoutOf(const ir::Unit &unit, ir::Span statement) {
                 file.text().substr(first, file.text().substr(first).starts_with("\r\n") ? 2 : 1)};
 }
 
+/// Whether the code ends within brackets, within a long string or with a backslash.
+bool isContinued(std::string_view code) {
+  const auto count = [&](std::string_view kinds) {
+    return std::ranges::count_if(code,
+                                 [&](char c) { return kinds.find(c) != std::string_view::npos; });
+  };
+  return count("([{") != count(")]}") || count("\"'") % 2 != 0 || trim(code).ends_with('\\');
+}
+
 /// Whether a line between two statements, such as the header of another loop, ends their block.
 bool isBlockLeft(const ir::Unit &unit, ir::Span from, ir::Span to, std::size_t indent) {
   const SourceFile &file = unit.source();
   for (std::uint32_t row = file.position(from.end).row + 1; row <= file.position(to.begin).row;
        ++row) {
     const std::string_view line = file.line(row);
-    if (const std::size_t first = line.find_first_not_of(" \t");
-        first < indent && line[first] != '#')
+    const std::size_t first = line.find_first_not_of(" \t");
+    if (first < indent && line[first] != '#' &&
+        !isContinued(unit.code({from.file, from.end, file.lineStart(row)})))
       return true;
   }
   return false;
@@ -275,14 +285,14 @@ std::optional<Fix> closeFigureFix(const flow::Registration &figure) {
   ir::Span previous = *first;
   for (const ir::Span statement : opening.function->statements) {
     if (statement.begin <= first->begin) continue;
-    const auto other = layoutOf(unit, statement);
-    if (!other ||
-        isBlockLeft(unit, std::exchange(previous, statement), statement, layout->indent.size()))
+    if (isBlockLeft(unit, std::exchange(previous, statement), statement, layout->indent.size()))
       break;
     const std::string_view code = unit.text(statement);
     if (!hasWord(code, module) && (name.empty() || !hasWord(code, name))) continue;
     const bool isPlainCall = !hasWord(code, "return") && !hasWord(code, "yield");
-    last = other->indent == layout->indent && isPlainCall ? std::optional(statement) : std::nullopt;
+    const auto other = layoutOf(unit, statement);
+    last = other && other->indent == layout->indent && isPlainCall ? std::optional(statement)
+                                                                   : std::nullopt;
     saved |= hasText(code, "savefig(");
   }
   if (!last || !saved) return std::nullopt;

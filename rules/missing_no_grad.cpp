@@ -14,7 +14,7 @@ namespace oomlint::rules {
 
 namespace {
 
-/// A graph that is gone before the next pass takes no more than a training step does.
+/// A graph that nothing in sight keeps into the next pass takes no more than a training step does.
 bool staysBelowTrainingPeak(const flow::ForwardPass &pass) {
   return pass.trainedHere && !pass.pinned && !pass.kept;
 }

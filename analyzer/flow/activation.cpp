@@ -227,13 +227,13 @@ Value Calls::interpret(State &state, ObjectId function, Call &call, Resumed *res
     const bool hadItsTurn = start < limit::kStepsWithCalls / 16 &&
                             (machine_.steps > limit::kStepsWithCalls || hadAllPlainSteps);
     if (frame.complete || hadItsTurn) followed_.insert(&code);
-    if (state.grad >= GradMode::Off && shielded_.insert(&code).second) {
+    if (state.grad >= GradMode::Off && shielded_.insert(&code).second)
       machine_.facts.callers.settled.push_back(keyOf(world_.contexts[context].callee));
-      // A subclass may override what its base calls on `self`.
-      if (state.grad == GradMode::Off && caller.at && !machine_.networks.inForward() &&
-          machine_.site().text().starts_with("self." + code.name.str()))
-        machine_.facts.callers.shieldedNames.push_back(code.name);
-    }
+    // A private method of that name elsewhere is most likely a subclass's override of this one.
+    if (state.grad == GradMode::Off && caller.isEntry && caller.at &&
+        code.name.view().starts_with('_') &&
+        machine_.site().text().starts_with("self." + code.name.str()))
+      machine_.facts.callers.shieldedNames.push_back(code.name);
   }
   if (resumed) *resumed = {frame.yielded.isSet() ? frame.yielded : Value{}, frame.gradAtYield};
   // A Python function that only raises is an abstract method; an endless generator still yields.

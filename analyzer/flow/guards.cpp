@@ -33,9 +33,11 @@ bool changes(const ir::Block &block, std::string_view condition) {
   });
 }
 
-/// Whether an equality begins with a local variable that no loop sets, such as an option.
-bool isSetOutsideLoops(const Site &site, std::string_view condition) {
-  const Symbol name(trim(condition.substr(0, findText(condition, "=="))));
+/// Whether an equality compares a literal with a local variable that no loop sets.
+bool testsOption(const Site &site, std::string_view condition) {
+  const std::size_t equals = findText(condition, "==");
+  if (trim(condition.substr(equals + 2)).find_first_of("0123456789\"'") != 0) return false;
+  const Symbol name(trim(condition.substr(0, equals)));
   const ir::Variable *variable = site.function->variable(name);
   const auto &stores = site.unit->outline(*site.function).stores;
   const auto found = stores.find(name);
@@ -82,6 +84,7 @@ bool anyGuard(const Site &site, Test test, std::uint32_t from = 0) {
 
 bool isGuardedToRunOnce(const Path &path, std::size_t first, const Site &loop) {
   for (std::size_t step = first; step < path.steps.size(); ++step) {
+    const bool hasLoop = loop.function == path.steps[step].function;
     const auto holdsOnce = [&](std::string_view condition, bool side, const auto &blocks) {
       const auto isChanged = [&](const ir::Block *block) { return changes(*block, condition); };
       const auto setsField = [&](const auto &stores) {
@@ -90,12 +93,11 @@ bool isGuardedToRunOnce(const Path &path, std::size_t first, const Site &loop) {
       const Site *callee = step + 1 < path.steps.size() ? &path.steps[step + 1] : nullptr;
       return !hasText(condition, "%") &&
              ((side && hasText(condition, "==") &&
-               !isSetOutsideLoops(path.steps[step], condition)) ||
+               !(hasLoop && testsOption(path.steps[step], condition))) ||
               std::ranges::any_of(blocks, isChanged) ||
               (callee && std::ranges::any_of(callee->unit->outline(*callee->function).fieldStores,
                                              setsField)));
     };
-    const bool hasLoop = loop.function == path.steps[step].function;
     if (anyGuard(path.steps[step], holdsOnce, hasLoop ? loop.span.begin : 0)) return true;
   }
   return false;
@@ -113,6 +115,12 @@ bool isGuardedByRound(const Site &site) {
 bool isGuardedBy(const Site &site, const std::vector<std::string> &words) {
   return anyGuard(site, [&](std::string_view condition, bool, const auto &) {
     return model::mentions(condition, words);
+  });
+}
+
+bool isGuardedByNullTest(const Site &site, Symbol variable) {
+  return anyGuard(site, [&](std::string_view condition, bool side, const auto &) {
+    return condition == variable.str() + (side ? " is None" : " is not None");
   });
 }
 

@@ -10,6 +10,9 @@ namespace oomlint::flow {
 /// A condition around `loop`, which is in the function of that step, does not count.
 bool isGuardedToRunOnce(const Path &path, std::size_t first, const Site &loop);
 
+/// Whether the instruction runs only if the variable is None.
+bool isGuardedByNullTest(const Site &site, Symbol variable);
+
 /// Whether it runs only if something equals a literal number, as in `if step == 0:`.
 bool isGuardedByRound(const Site &site);
 

@@ -220,9 +220,13 @@ void Histories::onRead(SetId graphs) {
   }
 }
 
+bool Histories::startsInTest(const Node &node) const {
+  return isUnitTest(world_.contexts[world_.lineage(node.context).front()].callee, machine_.library);
+}
+
 void Histories::settleCallees(const Node &pass) {
+  if (startsInTest(pass)) return;
   const std::vector<ContextId> frames = world_.lineage(pass.context);
-  if (isUnitTest(world_.contexts[frames.front()].callee, machine_.library)) return;
   for (const ContextId frame : frames)
     if (world_.contexts[frame].callee.function != world_.contexts[frames.front()].callee.function)
       machine_.facts.callers.settled.push_back(keyOf(world_.contexts[frame].callee, pass.site));
@@ -242,8 +246,7 @@ void Histories::conclude() {
   for (NodeId id = 1; id < autograd.nodeCount(); ++id) {
     const Node &node = autograd.node(id);
     if (!node.backwarded() || !node.site) continue;
-    if (!node.method.empty() &&
-        !isUnitTest(world_.contexts[world_.lineage(node.context).front()].callee, machine_.library))
+    if (!node.method.empty() && !startsInTest(node))
       machine_.facts.callers.shieldedNames.push_back(node.method);
     training.push_back(node.backward);
     trainingLoops_ = world_.sets.unite(trainingLoops_, node.backwardLoops);

@@ -38,6 +38,7 @@ private:
                std::unordered_set<NodeId> &seen);
   std::size_t blame(NodeId id, const Path &path);
   bool isShallow(NodeId id);
+  bool startsInTest(const Node &node) const;
   bool isOnlyMeasured(NodeId id, bool inLoop);
   bool mayBeFrozen(const Node &pass) const;
 

@@ -299,7 +299,6 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
                 .certain = source.certain,
                 .gradAssumed = origin.grad == GradMode::Assumed && !origin.backwarded(),
                 .mayBeFrozen = origin.mayBeFrozen && !origin.backwarded()};
-
   growth.few = isGuardedBy(kept.site, {"%"}) || loop.trips == 1 ||
                (loop.counts && autograd.accumulatesGradients(loopId));
   // An inner count of updates does not make the outer loop one of epochs.

@@ -71,6 +71,10 @@ Value Registries::apply(State &state, const model::Model &model, Call &call, Obj
                          (model.effect == Effect::GraphOp ||
                           model::mentions(machine_.site().text(), hints.sessions))))
       log(model, world_.soleObject(call.value(call.positionalCount() > 1 ? 1 : 0)));
+    if (!events_.empty() && events_.back().site.instruction == machine_.frame->at)
+      events_.back().embedsArray |= std::ranges::any_of(call.arguments, [](const Argument &each) {
+        return each.value.size != 0 || each.value.kind == Kind::Array;
+      });
     if (model.shipper) machine_.shipping.embed(state, *model.shipper, call);
     const Value op = machine_.calls.unknown(state, callee, call);
     if (model.variant) assignments_ = world_.sets.unite(assignments_, op.objects);
@@ -142,7 +146,9 @@ bool Registries::addsLittle(LoopId loop) const {
   for (const Event &op : events_) {
     if (op.model->effect != Effect::GraphOp || !world_.loopEncloses(loop, op.loop)) continue;
     const std::string_view text = op.site.text();
-    if (op.model->shipper || model::mentions(text, machine_.library.hints.weighty)) return false;
+    if (op.model->shipper || op.embedsArray ||
+        model::mentions(text, machine_.library.hints.weighty))
+      return false;
     double times = 1;
     for (LoopId id = op.loop; id != 0; id = world_.loops[id].parent) {
       const Loop &around = world_.loops[id];
@@ -166,7 +172,6 @@ void Registries::concludeOp(const Event &op) {
     if (Registration *made = report(Kept::Op, op.site, op.context, id)) {
       const Loop &loop = world_.loops[id];
       made->use = run->site;
-
       const bool runsBriefly = loop.trips > 0 && loop.trips < kManySteps && loop.parent == 0 &&
                                run->loop == id && !op.model->variant &&
                                !loop.site.function->isCallable();

@@ -31,6 +31,7 @@ private:
     ContextId context;
     LoopId loop;
     ObjectId subject;
+    bool embedsArray = false;
   };
 
   const Event *findIn(LoopId loop, model::Effect effect) const;

@@ -171,7 +171,7 @@ void Releases::findHolder(const State &state, const Drop &drop) {
           drop.value.buffer != 0 && frame->at && world_.find(value, ObjectKind::Container) != 0 &&
           frame->unit->controlFlow(*frame->function).isLive(name, frame->block, frame->at);
       const bool isUsed = drop.member && frame->at && frame->scope != drop.place.object;
-      return collects || isUsed || isGuardedBy(drop.path.site(), {name.str() + " is None"}) ||
+      return collects || isUsed || isGuardedByNullTest(drop.path.site(), name) ||
              (object(object(frame->scope).parent).kind == ObjectKind::Class &&
               name == frame->function->variables[0].name);
     };

@@ -50,7 +50,7 @@ public:
   std::set<std::string> withUsers(const std::set<std::string> &files) const;
   /// The relevant files in which a name, as a survey has it, may be called.
   std::set<std::string> callersOf(std::uint32_t name) const;
-  /// The functions outside tests that mention `name`. Empty if anything else does too.
+  /// The functions outside tests that may call `name`. Empty if other code may too.
   std::set<std::uint32_t> functionsThatMention(Symbol name) const;
 
 private:

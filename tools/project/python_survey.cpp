@@ -26,14 +26,20 @@ bool declaresPlainResult(std::string_view header) {
   return std::ranges::any_of(kPlain, [&](std::string_view end) { return header.ends_with(end); });
 }
 
-/// Whether a statement may hand a value out of its function, also from a one-line branch.
+/// Whether a statement may hand a value out of its function, also from a one-line block.
 bool mayReturn(std::string_view line) {
-  if (line.starts_with("if ") || line.starts_with("el")) return !line.ends_with(':');
-  const std::string_view word =
-      line.starts_with("return") || line.starts_with("yield") || line.starts_with("global")
-          ? firstWord(line)
-          : "";
-  return word == "yield" || word == "global" || (word == "return" && line.size() > word.size());
+  const std::string_view word = firstWord(line);
+  constexpr std::string_view kHeaders[] = {"if", "elif", "else", "with", "try", "except", "for"};
+  if (std::ranges::count(kHeaders, word) > 0) return !line.ends_with(':');
+  return word == "yield" || (word == "return" && line.size() > word.size());
+}
+
+/// Whether it may put a value into a global variable, or into something that it was given.
+bool mayStoreOutside(std::string_view line, std::string_view targets) {
+  const std::string_view after = line.substr(firstWord(line).size());
+  return line.starts_with("global ") || line.starts_with("setattr(") ||
+         (!targets.empty() && after.starts_with('[')) || after.starts_with(".append(") ||
+         after.starts_with(".update(");
 }
 
 class Surveyor {
@@ -203,6 +209,9 @@ private:
       std::uint32_t piece = open.empty() ? 0 : open.back().first;
       const std::string_view text = shadow_.textOf(line);
       if (findImports(line)) continue;
+      if (text.starts_with("global "))
+        for (const std::string_view name : split(text.substr(text.find(' ')), ','))
+          word(stableHash(firstWord(name))).isVariable = true;
       if (survey_.pieces[piece].kind <= Kind::Class) {
         if (text.starts_with('@')) {
           decorators.push_back(&line);
@@ -403,6 +412,7 @@ private:
     bool isHeader = true;
     bool plainResult = false;
     bool returns = false;
+    bool stores = false;
     Cues cues = 0;
     for (const Line *line : linesOf_[index]) {
       std::uint32_t at = line->begin;
@@ -427,9 +437,10 @@ private:
       if (mayMoveInVain(*line)) cues |= cue::kMoves;
       if (inHeader_ && isHeader) plainResult = declaresPlainResult(shadow_.textOf(*line));
       isHeader &= !inHeader_;
-      returns |= mayReturn(shadow_.textOf(*line));
+      returns = returns || mayReturn(shadow_.textOf(*line));
+      stores = stores || mayStoreOutside(shadow_.textOf(*line), targets);
     }
-    if (survey_.pieces[index].kind == Kind::Function && (!returns || plainResult) &&
+    if (survey_.pieces[index].kind == Kind::Function && (!returns || plainResult) && !stores &&
         (cues & cue::kSetsField) == 0)
       cues |= cue::kGivesNothing;
     cues |= std::exchange(reflection_, 0);

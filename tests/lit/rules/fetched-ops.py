@@ -42,3 +42,11 @@ def given_a_session_ok(sess, update, quasi_newton, steps):
     for _ in range(steps):
         sess.run(update)
         solver.minimize(session=sess)
+
+
+def arrays_bad(sess, weights):
+    import numpy as np
+
+    for _ in range(400):
+        sess.run(tf.assign(weights, np.zeros((900, 900))))
+        # CHECK: :[[#@LINE-1]]:18: warning[graph-growth]

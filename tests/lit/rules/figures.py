@@ -47,3 +47,11 @@ def under_an_option_bad(rows, text):
         if at == 1:
             plt.figure()
             plt.savefig("a.png")
+
+
+def for_one_row_ok(rows, text):
+    best = int(text)
+    for at, _ in enumerate(rows):
+        if best == at:
+            plt.figure()
+            plt.savefig("a.png")
