@@ -80,8 +80,9 @@ NodeId Networks::beginPass(State &state, ObjectId network, const Call &call) {
 
 ScopedValue<std::optional<Networks::Pass>> Networks::assumeForward(const State &state,
                                                                    ObjectId network) {
-  return {pass_,
-          Pass{.network = network, .node = machine_.autograd.create(state, Node::Kind::Input)}};
+  const NodeId input = machine_.autograd.create(state, Node::Kind::Input);
+  machine_.autograd.node(input).site = machine_.entry;
+  return {pass_, Pass{.network = network, .node = input}};
 }
 
 void Networks::countLayers(int layers) {

@@ -87,10 +87,11 @@ public:
             has(node.cues, cue::kBelow | (withNotes ? cue::kCallsValue | cue::kRunsPass : 0));
       if (piece.kind != Kind::Function && piece.kind != Kind::Constructor) continue;
       // In a test there are only notes, unless it shows what an evaluation elsewhere does.
-      // For a note, any call of a value will do.
-      const bool starts = withNotes ? node.starts || has(node.cues, cue::kCallsValue)
-                                    : node.starts && (!files_[node.file].isTest ||
-                                                      has(node.cues, cue::kEvaluatesBelow));
+      // For a note, any call of a value will do, and any sign that a field is a network.
+      const bool starts =
+          withNotes
+              ? node.starts || has(node.cues, cue::kCallsValue | cue::kNetworkMethod)
+              : node.starts && (!files_[node.file].isTest || has(node.cues, cue::kEvaluatesBelow));
       if (starts) own.starts.functions.push_back(piece.begin);
       own.starts.topLevel |= starts; // it sets the scene for the functions
       if (handedOn(node.cues) == 0 && !own.starts.everywhere)

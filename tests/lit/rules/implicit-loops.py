@@ -69,3 +69,14 @@ def hook_bad(data):
     g[1].register_forward_hook(tap)
     for x in data:
         g(x).sum().backward()
+
+
+class ComplexCentering(torch.nn.Module):
+    def __init__(self):
+        self.register_buffer("running_mean", torch.zeros(4))
+
+    def forward(self, x):
+        if self.training:
+            self.running_mean.lerp_(x.real.mean(0), 0.1)
+            # CHECK: :[[#@LINE-1]]:13: warning[retained-graph]
+        return x
