@@ -10,8 +10,15 @@ constexpr char kModuleKey = 0, kNameKey = 0, kImportKey = 0, kTypeKey = 0, kGlob
 constexpr int kWildcardDepth = 4;
 
 Symbol dotted(Symbol prefix, Symbol name) {
-  thread_local std::string text;
-  return Symbol(text.assign(prefix.view()).append(1, '.').append(name.view()));
+  struct Known {
+    Symbol prefix, name, whole;
+  };
+  // Every file's analysis asks for the same few hundred.
+  thread_local std::array<Known, 1024> recent;
+  Known &known = recent[(prefix.hash() * 31 + name.hash()) % recent.size()];
+  if (known.whole.empty() || known.prefix != prefix || known.name != name)
+    known = {prefix, name, Symbol(prefix.str().append(1, '.').append(name.view()))};
+  return known.whole;
 }
 
 } // namespace

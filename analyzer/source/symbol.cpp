@@ -10,6 +10,16 @@
 namespace oomlint {
 namespace {
 
+/// It repeats the hash, so that a miss need not fetch the entry.
+struct Slot {
+  std::uint64_t hash = 0;
+  const Symbol::Entry *entry = nullptr;
+
+  bool holds(std::string_view text, std::uint64_t textHash) const {
+    return hash == textHash && entry && entry->text == text;
+  }
+};
+
 class Shard {
 public:
   const Symbol::Entry *intern(std::string_view text, std::uint64_t hash) {
@@ -23,15 +33,9 @@ public:
   }
 
 private:
-  struct Slot {
-    std::uint64_t hash = 0;
-    const Symbol::Entry *entry = nullptr;
-  };
-
   Slot &slotFor(std::string_view text, std::uint64_t hash) {
     for (std::size_t at = hash >> 16U;; ++at)
-      if (Slot &slot = slots_[at & (slots_.size() - 1)];
-          !slot.entry || (slot.hash == hash && slot.entry->text == text))
+      if (Slot &slot = slots_[at & (slots_.size() - 1)]; !slot.entry || slot.holds(text, hash))
         return slot;
   }
 
@@ -51,11 +55,11 @@ const Symbol::Entry *intern(std::string_view text, std::uint64_t hash) {
 Symbol::Symbol(std::string_view text) {
   if (text.empty()) return;
   // Most names recur, so a per-thread cache spares the lock.
-  thread_local std::array<const Entry *, 4096> recent{};
+  thread_local std::array<Slot, 8192> recent{};
   const std::uint64_t hash = stableHash(text);
-  const Entry *&cached = recent[hash % recent.size()];
-  if (!cached || cached->hash != hash || cached->text != text) cached = intern(text, hash);
-  entry_ = cached;
+  Slot &cached = recent[hash % recent.size()];
+  if (!cached.holds(text, hash)) cached = {hash, intern(text, hash)};
+  entry_ = cached.entry;
 }
 
 } // namespace oomlint

@@ -44,7 +44,7 @@ ir::FunctionId Lowering::lower(FileContext &file, const Node &definition, const 
   Lowering self(file, id,
                 {.kind = kindOf(definition, !outer),
                  .parent = outer ? outer->id_ : ir::kNone,
-                 .span = span(definition)},
+                 .span = {0, definition.begin, definition.end}},
                 outer);
   ir::Function &function = self.out_.function();
   const bool isLambda = definition.kind == Kind::Lambda;
@@ -72,7 +72,7 @@ ir::FunctionId Lowering::lower(FileContext &file, const Node &definition, const 
   if (function.isCallable() && self.scope_.yields()) function.kind = ir::FunctionKind::Generator;
 
   if (isLambda)
-    self.out_.returnValue(self.expression(body), span(body));
+    self.out_.returnValue(self.expression(body), self.span(body));
   else
     self.block(body);
   file.module.functions[index] = self.out_.finish();

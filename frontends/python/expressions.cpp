@@ -28,8 +28,9 @@ bool startsWithSplat(const Node &node) { return leftEdgeOf(node).kind == Kind::L
 
 } // namespace
 
-ir::Span Lowering::span(const Node &node) {
+ir::Span Lowering::span(const Node &node) const {
   // The star belongs to none of the nodes that the grammar put around it.
+  if (!file_.text.substr(node.begin).starts_with('*')) return {0, node.begin, node.end};
   const Node &edge = leftEdgeOf(node);
   const bool hasStar = &edge != &node && edge.kind == Kind::ListSplat && edge.child();
   return {0, hasStar ? edge.child().begin : node.begin, node.end};

@@ -50,7 +50,7 @@ private:
 
   Lowering(FileContext &file, ir::FunctionId id, ir::Function header, const Lowering *outer);
 
-  static ir::Span span(const Node &node);
+  ir::Span span(const Node &node) const;
   std::string_view text(const Node &node) const {
     return file_.text.substr(node.begin, node.end - node.begin);
   }

@@ -137,16 +137,17 @@ private:
       }
     }
     std::set<std::string> files = index_.withUsers(involved);
+    std::erase_if(entries, [&](Symbol entry) { return callersOfEntries_.contains(entry); });
     std::set<std::uint32_t> names;
+    for (const Symbol entry : entries) names.insert(Survey::nameOf(entry.hash()));
+    auto mentioning = index_.functionsThatMention(names);
     for (const Symbol entry : entries) {
-      if (callersOfEntries_.contains(entry)) continue;
       constexpr std::size_t kMostCallers = 3; // more are hardly ever all shielded
-      auto &callers = callersOfEntries_[entry] = index_.functionsThatMention(entry);
+      auto &callers = callersOfEntries_[entry] = mentioning[Survey::nameOf(entry.hash())];
       if (callers.size() > kMostCallers) callers.clear();
-      names.insert(Survey::nameOf(entry.hash()));
       names.insert(callers.begin(), callers.end());
     }
-    for (const std::uint32_t name : names) files.merge(index_.callersOf(name));
+    files.merge(index_.callersOf(names));
     std::erase_if(files, [&](const std::string &file) { return results_.contains(file); });
     return files;
   }

@@ -8,18 +8,31 @@
 #include "system/system.h"
 
 #include <algorithm>
+#include <bitset>
 #include <utility>
 
 namespace oomlint {
 
 namespace {
 
-bool includes(std::span<const std::uint32_t> mentions, std::uint32_t name) {
-  // Without an early exit, the compiler can compare many at once.
-  std::uint32_t found = 0;
-  for (const std::uint32_t mention : mentions) found |= mention - name < Survey::kForms ? 1 : 0;
-  return found != 0;
-}
+/// A few names, for which every mention in a project is tested.
+class WantedNames {
+public:
+  explicit WantedNames(const std::set<std::uint32_t> &names) : names_(names) {
+    for (const std::uint32_t name : names) filter_[bitOf(name)] = true;
+  }
+
+  bool hasNameOf(std::uint32_t mention) const {
+    return filter_[bitOf(mention)] && names_.contains(Survey::nameIn(mention));
+  }
+
+private:
+  static constexpr std::size_t kBits = 1U << 16U;
+  static std::size_t bitOf(std::uint32_t mention) { return mention / Survey::kForms % kBits; }
+
+  const std::set<std::uint32_t> &names_;
+  std::bitset<kBits> filter_;
+};
 
 } // namespace
 
@@ -178,26 +191,38 @@ std::set<std::string> PythonIndex::withUsers(const std::set<std::string> &files)
   return all;
 }
 
-std::set<std::string> PythonIndex::callersOf(std::uint32_t name) const {
+std::set<std::string> PythonIndex::callersOf(const std::set<std::uint32_t> &names) const {
   std::set<std::string> callers;
+  if (names.empty()) return callers;
+  const WantedNames wanted(names);
+  const auto isWanted = [&](std::uint32_t mention) { return wanted.hasNameOf(mention); };
   for (std::size_t index = 0; index < files_.size(); ++index)
-    if (entries_[index].relevant && includes(entries_[index].survey.mentions, name))
-      callers.insert(files_[index]);
+    if (entries_[index].relevant && std::ranges::any_of(entries_[index].survey.mentions, isWanted))
+      callers.insert(callers.end(), files_[index]);
   return callers;
 }
 
-std::set<std::uint32_t> PythonIndex::functionsThatMention(Symbol name) const {
-  const std::uint32_t wanted = Survey::nameOf(name.hash());
-  std::set<std::uint32_t> functions;
+std::map<std::uint32_t, std::set<std::uint32_t>>
+PythonIndex::functionsThatMention(const std::set<std::uint32_t> &names) const {
+  std::map<std::uint32_t, std::set<std::uint32_t>> functions;
+  if (names.empty()) return functions;
+  const WantedNames wanted(names);
+  std::set<std::uint32_t> mentionedElsewhere;
   for (std::size_t index = 0; index < files_.size(); ++index) {
     const Survey &survey = entries_[index].survey;
-    if (!includes(survey.mentions, wanted) || flow::isInTestFolder(files_[index])) continue;
     for (const Survey::Piece &piece : survey.pieces) {
-      if (piece.name == wanted || !includes(survey.mentionsOf(piece), wanted)) continue;
-      if (piece.kind != Survey::Kind::Function) return {};
-      functions.insert(piece.name);
+      for (const std::uint32_t mention : survey.mentionsOf(piece)) {
+        const std::uint32_t name = Survey::nameIn(mention);
+        if (!wanted.hasNameOf(mention) || piece.name == name || flow::isInTestFolder(files_[index]))
+          continue;
+        if (piece.kind == Survey::Kind::Function)
+          functions[name].insert(piece.name);
+        else
+          mentionedElsewhere.insert(name);
+      }
     }
   }
+  for (const std::uint32_t name : mentionedElsewhere) functions.erase(name);
   return functions;
 }
 

@@ -4,6 +4,7 @@
 #include "project/python_starts.h"
 
 #include <functional>
+#include <map>
 #include <set>
 #include <unordered_map>
 
@@ -48,10 +49,11 @@ public:
   std::string readError(const std::string &file) const;
   /// The files themselves and all whose analysis may run code of theirs.
   std::set<std::string> withUsers(const std::set<std::string> &files) const;
-  /// The relevant files in which a name, as a survey has it, may be called.
-  std::set<std::string> callersOf(std::uint32_t name) const;
-  /// The functions outside tests that may call `name`. Empty if other code may too.
-  std::set<std::uint32_t> functionsThatMention(Symbol name) const;
+  /// The relevant files in which one of the names, as a survey has them, may be called.
+  std::set<std::string> callersOf(const std::set<std::uint32_t> &names) const;
+  /// By name, the functions outside tests that may call it. None if other code may too.
+  std::map<std::uint32_t, std::set<std::uint32_t>>
+  functionsThatMention(const std::set<std::uint32_t> &names) const;
 
 private:
   struct Entry : Scan {

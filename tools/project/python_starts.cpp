@@ -249,6 +249,8 @@ private:
     before.reserve(nodes_.size());
     for (const Node &node : nodes_) before.push_back(node.cues);
     for (const auto &[user, meant] : edges_) {
+      // A piece that gained nothing in the last round has nothing new to give.
+      if (!lastRound_.empty() && lastRound_[meant] == before[meant]) continue;
       const Piece &piece = nodes_[meant].piece;
       // A helper of `forward` is analysed only through it.
       const bool isHelper = piece.insideNetwork && nodes_[user].piece.insideNetwork;
@@ -274,6 +276,7 @@ private:
     for (const auto &[user, meant] : edges_)
       if (nodes_[user].piece.kind == Kind::Variable)
         nodes_[user].cues |= handedOn(nodes_[meant].cues);
+    lastRound_ = std::move(before);
   }
 
   /// Methods share the fields of `self`, and a class stands for its constructor.
@@ -312,6 +315,7 @@ private:
 
   const std::vector<SurveyedFile> &files_;
   std::vector<Node> nodes_; ///< The pieces of all files. The first is a top level, and has no name.
+  std::vector<Cues> lastRound_; ///< The nodes' cues when they were last handed on.
   std::vector<std::uint32_t> firstPiece_;
   std::vector<std::pair<std::uint32_t, std::uint32_t>>
       edges_;                  ///< From a piece to what it may mean.

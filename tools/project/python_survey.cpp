@@ -1,12 +1,11 @@
 #include "project/python_survey.h"
 
+#include "project/python_vocabulary.h"
 #include "python/shadow.h"
-#include "source/id_index.h"
 #include "source/text.h"
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 #include <utility>
 
 namespace oomlint {
@@ -14,12 +13,8 @@ namespace {
 
 using python::Line;
 using Kind = Survey::Kind;
+using Word = Vocabulary::Word;
 constexpr std::size_t kNowhere = std::string_view::npos;
-
-std::string_view firstWord(std::string_view text) {
-  text = trim(text);
-  return {text.begin(), std::ranges::find_if_not(text, isWordByte)};
-}
 
 bool declaresPlainResult(std::string_view header) {
   constexpr std::string_view kPlain[] = {"-> None:", "-> bool:", "-> int:", "-> float:", "-> str:"};
@@ -45,13 +40,11 @@ bool mayStoreOutside(std::string_view line, std::string_view targets) {
 class Surveyor {
 public:
   Surveyor(std::string_view text, const CueBook &book, std::vector<Import> &imports)
-      : shadow_(python::makeShadow(text)), book_(book), imports_(imports) {}
+      : shadow_(python::makeShadow(text)), book_(book),
+        words_(shadow_.text.size(), book, survey_, imports) {}
 
   Survey run() && {
     survey_.isWellFormed = shadow_.isWellFormed();
-    constexpr std::size_t kBytesPerWord = 48;
-    words_.reserve(shadow_.text.size() / kBytesPerWord);
-    index_.reserve(words_.capacity() / 2);
     divide();
     for (std::size_t at = 0; (at = findText(shadow_.text, "isinstance(", at)) != kNowhere; ++at)
       typeTests_.push_back(at);
@@ -62,99 +55,6 @@ public:
   }
 
 private:
-  /// What a word means in this file.
-  struct Word {
-    std::uint64_t hash = 0;
-    std::uint32_t importedAs = 0;                   ///< Its name in the module that it comes from.
-    std::uint32_t lastMention[Survey::kForms] = {}; ///< The piece, from 1.
-    Cues asMethod = 0;
-    Cues asOverride = 0;
-    Cues anywhere = 0;
-    Cues asMember = 0;
-    Cues asCalledMember = 0;
-    std::uint32_t lastBound = 0;  ///< The piece, from 1, in which it last stood as a variable.
-    std::uint32_t lastCalled = 0; ///< The same, for a call before any binding.
-    bool defined = false;
-    bool isVariable = false;  ///< Of the top level.
-    bool isParameter = false; ///< In the piece of `lastBound`.
-    bool described = false;
-  };
-
-  Word &word(std::uint64_t hash) {
-    return words_[index_.obtain(
-        hash, [&](Id id) { return words_[id].hash == hash; },
-        [&] {
-          words_.push_back({.hash = hash});
-          return static_cast<Id>(words_.size() - 1);
-        })];
-  }
-
-  bool isImported(std::string_view library) const {
-    const auto matches = [&](std::string_view name) { return matchGlob(library, name, '.'); };
-    return library.starts_with('*') ? library != "**" && std::ranges::any_of(libraries_, matches)
-                                    : libraries_.contains(library);
-  }
-
-  void describe(Word &word, std::string_view spelled) {
-    word.described = true;
-    if (spelled.empty()) return;
-    const CueBook::Word *known = book_.find(spelled, stableHash(spelled));
-    if (!known) return;
-    word.asMethod = known->asMethod;
-    word.asOverride = known->asOverride;
-    word.anywhere = known->anywhere;
-    for (const CueBook::Member *member : known->members)
-      if (survey_.hasWildcard || member->library.empty() || isImported(member->library))
-        (member->needsCall ? word.asCalledMember : word.asMember) |= member->cues;
-  }
-
-  void noteLibraries(std::string_view statement) {
-    const model::Hints &hints = book_.hints();
-    for (std::size_t at = 0; at < statement.size(); ++at) {
-      if (!isWordByte(statement[at])) continue;
-      const std::string_view name = firstWord(statement.substr(at));
-      at += name.size();
-      if (!libraries_.insert(name).second) continue;
-      survey_.namesAutograd |= model::isAnyOf(name, hints.entryWords);
-      survey_.namesFramework |= survey_.namesAutograd || model::isAnyOf(name, hints.dataWords) ||
-                                name.ends_with("_capnp");
-    }
-  }
-
-  void import(std::string_view statement) {
-    std::string from;
-    std::string_view module;
-    const std::size_t first = imports_.size();
-    if (statement.starts_with("from")) {
-      const std::size_t keyword =
-          std::min(findText(statement, " import"), findText(statement, ".import"));
-      if (keyword == kNowhere) return;
-      from = module = trim(statement.substr(4, keyword - 3));
-      statement.remove_prefix(keyword + 1);
-      imports_.push_back({from});
-      if (!from.ends_with('.')) from += '.';
-    }
-    for (std::string_view item : split(statement.substr(6), ',')) {
-      item = trim(item.substr(std::min(item.find_first_not_of(" ("), item.size())));
-      survey_.hasWildcard |= item == "*";
-      const std::string_view dotted = item.substr(0, item.find_first_of(" \t)*"));
-      if (dotted.empty()) continue;
-      imports_.push_back({from + std::string(dotted)});
-      if (!from.empty())
-        imports_[first].names.push_back(Survey::nameOf(stableHash(dotted)));
-      else if (hasText(dotted, "."))
-        imports_.push_back({std::string(firstWord(dotted))});
-      const std::size_t alias = findText(item, " as ");
-      const std::string_view local = firstWord(alias == kNowhere ? item : item.substr(alias + 4));
-      const std::string_view original =
-          alias == kNowhere ? local : dotted.substr(dotted.rfind('.') + 1);
-      if (original.empty()) continue;
-      word(stableHash(local)).importedAs = Survey::nameOf(stableHash(original));
-      if (original != local) aliases_.emplace_back(local, original);
-      if (!module.empty()) taken_.emplace_back(local, module.substr(module.rfind('.') + 1));
-    }
-  }
-
   /// Returns whether the line holds nothing else.
   bool findImports(const Line &line) {
     const std::string_view text = shadow_.textOf(line);
@@ -171,8 +71,7 @@ private:
       if (!isImport(statement)) statement.remove_prefix(statement.rfind(':') + 1);
       only &= isImport(statement);
       if (!isImport(statement)) continue;
-      noteLibraries(statement);
-      import(trim(statement));
+      words_.readImport(trim(statement));
     }
     return only;
   }
@@ -180,8 +79,8 @@ private:
   std::uint32_t addPiece(Kind kind, std::string_view name, std::uint32_t begin,
                          std::uint32_t owner) {
     const std::uint64_t hash = stableHash(name);
-    word(hash).defined = true;
-    word(hash).isVariable |= kind == Kind::Variable;
+    words_[hash].defined = true;
+    words_[hash].isVariable |= kind == Kind::Variable;
     survey_.pieces.push_back(
         {.begin = begin, .name = Survey::nameOf(hash), .owner = owner, .kind = kind});
     names_.push_back(name);
@@ -211,7 +110,7 @@ private:
       if (findImports(line)) continue;
       if (text.starts_with("global "))
         for (const std::string_view name : split(text.substr(text.find(' ')), ','))
-          word(stableHash(firstWord(name))).isVariable = true;
+          words_[stableHash(firstWord(name))].isVariable = true;
       if (survey_.pieces[piece].kind <= Kind::Class) {
         if (text.starts_with('@')) {
           decorators.push_back(&line);
@@ -234,13 +133,7 @@ private:
       linesOf_[piece].push_back(&line);
       survey_.pieces[piece].end = line.end;
     }
-    for (const auto &[local, original] : aliases_) describe(word(stableHash(local)), original);
-    // Where a model covers a whole module, only the module's name has the cue.
-    for (const auto &[local, module] : taken_) {
-      Word covering;
-      describe(covering, module);
-      word(stableHash(local)).asCalledMember |= covering.asMember;
-    }
+    words_.describeImports();
   }
 
   void mention(Word &word, Survey::Form form, std::uint32_t name) {
@@ -358,8 +251,8 @@ private:
           cues |= cue::kLargeNumber;
         continue;
       }
-      const Use use{word(hash), spelled, *after, *after == '(' && after[1] != ')'};
-      if (!use.word.described) describe(use.word, spelled);
+      const Use use{words_[hash], spelled, *after, *after == '(' && after[1] != ')'};
+      if (!use.word.described) words_.describe(use.word, spelled);
       inAnnotation_ &= !use.isCalled();
       const bool isMember = begin > 0 && text[begin - 1] == '.';
       if (isMember)
@@ -395,7 +288,7 @@ private:
     for (std::uint32_t at = literal.begin; at < literal.end; ++at) {
       if (!isWordByte(shadow_.text[at])) continue;
       const std::string_view spelled = firstWord(shadow_.textOf({at, literal.end}));
-      Word &named = word(stableHash(spelled));
+      Word &named = words_[stableHash(spelled)];
       const bool isMember = shadow_.text[at - 1] == '.';
       if (!isMember) onImport = named.importedAs != 0;
       if (onImport)
@@ -445,7 +338,7 @@ private:
       cues |= cue::kGivesNothing;
     cues |= std::exchange(reflection_, 0);
     Survey::Piece &piece = survey_.pieces[index];
-    piece.cues = cues | (piece.owner != 0 ? word(stableHash(names_[index])).asOverride : 0);
+    piece.cues = cues | (piece.owner != 0 ? words_[stableHash(names_[index])].asOverride : 0);
     piece.typeCount = addTypes(first);
     piece.firstMention = static_cast<std::uint32_t>(first);
     piece.mentionCount = static_cast<std::uint32_t>(survey_.mentions.size() - first);
@@ -453,7 +346,7 @@ private:
 
   /// Another file may import a name under the one that it was given here.
   void addAliases() {
-    for (const auto &[local, original] : aliases_) {
+    for (const auto &[local, original] : words_.aliases()) {
       survey_.pieces.push_back({.name = Survey::nameOf(stableHash(local)),
                                 .firstMention = static_cast<std::uint32_t>(survey_.mentions.size()),
                                 .mentionCount = 1,
@@ -486,8 +379,8 @@ private:
 
   const python::Shadow shadow_;
   const CueBook &book_;
-  std::vector<Import> &imports_;
   Survey survey_;
+  Vocabulary words_;
   std::vector<std::string_view> names_; ///< By piece, as `linesOf_`.
   std::vector<std::vector<const Line *>> linesOf_;
   std::uint32_t current_ = 0;
@@ -499,11 +392,6 @@ private:
   std::vector<std::uint32_t> types_; ///< The mentions in the current piece's annotations.
   Cues reflection_ = 0;
   std::string_view previous_; ///< The word before the one being read.
-  std::vector<Word> words_{1};
-  IdIndex index_;
-  std::set<std::string_view, std::less<>> libraries_; ///< All words of its import statements.
-  std::vector<std::pair<std::string_view, std::string_view>> aliases_;
-  std::vector<std::pair<std::string_view, std::string_view>> taken_; ///< Names and their modules.
 };
 
 } // namespace

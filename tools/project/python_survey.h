@@ -37,6 +37,7 @@ struct Survey {
   static std::uint32_t nameOf(std::uint64_t hash) {
     return static_cast<std::uint32_t>(hash >> 16U) / kForms * kForms;
   }
+  static std::uint32_t nameIn(std::uint32_t mention) { return mention - mention % kForms; }
   std::span<const std::uint32_t> mentionsOf(const Piece &piece) const {
     return std::span(mentions).subspan(piece.firstMention, piece.mentionCount);
   }
