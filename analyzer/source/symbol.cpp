@@ -1,5 +1,6 @@
 #include "source/symbol.h"
 
+#include "source/lanes.h"
 #include "source/text.h"
 
 #include <array>
@@ -10,7 +11,7 @@
 namespace oomlint {
 namespace {
 
-/// It repeats the hash, so that a miss need not fetch the entry.
+/// It has the text's `quickHash`, so that a miss need not fetch the entry.
 struct Slot {
   std::uint64_t hash = 0;
   const Symbol::Entry *entry = nullptr;
@@ -28,7 +29,8 @@ public:
       for (const Slot &old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size())))
         if (old.entry) slotFor(old.entry->text, old.hash) = old;
     Slot &slot = slotFor(text, hash);
-    if (!slot.entry) slot = {hash, &entries_.emplace_back(Symbol::Entry{hash, std::string(text)})};
+    if (!slot.entry)
+      slot = {hash, &entries_.emplace_back(Symbol::Entry{stableHash(text), std::string(text)})};
     return slot.entry;
   }
 
@@ -56,7 +58,7 @@ Symbol::Symbol(std::string_view text) {
   if (text.empty()) return;
   // Most names recur, so a per-thread cache spares the lock.
   thread_local std::array<Slot, 8192> recent{};
-  const std::uint64_t hash = stableHash(text);
+  const std::uint64_t hash = quickHash(text);
   Slot &cached = recent[hash % recent.size()];
   if (!cached.holds(text, hash)) cached = {hash, intern(text, hash)};
   entry_ = cached.entry;

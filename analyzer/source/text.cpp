@@ -1,5 +1,7 @@
 #include "source/text.h"
 
+#include "source/lanes.h"
+
 #include <algorithm>
 #include <numeric>
 #include <utility>
@@ -55,25 +57,19 @@ private:
 } // namespace
 
 std::size_t findText(std::string_view text, std::string_view part, std::size_t from) {
-  // Blocks in which the first, middle and last letter never meet are passed over. Compilers
-  // vectorize this.
-  constexpr std::size_t kBlock = 32;
-  const std::size_t half = part.size() / 2;
-  if (part.size() < 2 || kBlock + part.size() > text.size()) return text.find(part, from);
-  const std::size_t lastBlock = text.size() - part.size() + 1 - kBlock;
-  for (; from < lastBlock + kBlock; from += kBlock) {
-    const char *first = text.data() + std::min(from, lastBlock);
-    const char *middle = first + half;
-    const char *last = first + part.size() - 1;
-    unsigned char meet = 0;
-    for (std::size_t i = 0; i < kBlock; ++i)
-      meet |= static_cast<unsigned char>(first[i] == part.front()) &
-              static_cast<unsigned char>(middle[i] == part[half]) &
-              static_cast<unsigned char>(last[i] == part.back());
-    if (meet == 0) continue;
-    if (const std::size_t at = text.substr(from, kBlock + part.size() - 1).find(part);
-        at != kNowhere)
-      return from + at;
+  if (part.size() < 2 || text.size() < part.size() + Lanes::kCount) return text.find(part, from);
+  // Only where the first and the last letter are both in place is the rest compared.
+  const std::size_t lastBlock = text.size() - part.size() + 1 - Lanes::kCount;
+  const auto candidatesAt = [&](std::size_t at) {
+    return Lanes(&text[at]).are(part.front()) & Lanes(&text[at + part.size() - 1]).are(part.back());
+  };
+  for (; from < lastBlock + Lanes::kCount; from += Lanes::kCount) {
+    std::uint32_t candidates =
+        from <= lastBlock ? candidatesAt(from) : candidatesAt(lastBlock) >> (from - lastBlock);
+    for (; candidates != 0; candidates &= candidates - 1) {
+      const std::size_t at = from + static_cast<std::size_t>(std::countr_zero(candidates));
+      if (text.substr(at, part.size()) == part) return at;
+    }
   }
   return kNowhere;
 }
@@ -85,13 +81,6 @@ bool hasWord(std::string_view text, std::string_view word) {
       return true;
   }
   return false;
-}
-
-std::string_view trim(std::string_view text) {
-  constexpr std::string_view kBlanks = " \t\r\n\f";
-  const std::size_t first = text.find_first_not_of(kBlanks);
-  return first == kNowhere ? std::string_view()
-                           : text.substr(first, text.find_last_not_of(kBlanks) - first + 1);
 }
 
 std::vector<std::string_view> split(std::string_view text, char separator) {

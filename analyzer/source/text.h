@@ -29,7 +29,14 @@ inline bool hasText(std::string_view text, std::string_view part) {
 /// Whether `word` occurs in `text` and is not part of a longer identifier.
 bool hasWord(std::string_view text, std::string_view word);
 
-std::string_view trim(std::string_view text);
+inline std::string_view trim(std::string_view text) {
+  const auto isBlank = [](char c) {
+    return c <= ' ' && (c == ' ' || c == '\t' || c == '\r' || c == '\n' || c == '\f');
+  };
+  while (!text.empty() && isBlank(text.front())) text.remove_prefix(1);
+  while (!text.empty() && isBlank(text.back())) text.remove_suffix(1);
+  return text;
+}
 
 /// The non-empty pieces between separators.
 std::vector<std::string_view> split(std::string_view text, char separator);
@@ -37,15 +44,10 @@ std::vector<std::string_view> split(std::string_view text, char separator);
 /// "; did you mean 'x'?" with the nearest of the names, or nothing if none is near.
 std::string suggestion(std::string_view name, const std::vector<std::string_view> &names);
 
-constexpr std::uint64_t kHashStart = 0xcbf29ce484222325;
-inline std::uint64_t hashStep(std::uint64_t hash, char c) {
-  return (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
-}
-
-/// FNV-1a: the same on every machine, unlike std::hash.
+/// FNV-1a: the same on every machine and in every release, unlike std::hash.
 inline std::uint64_t stableHash(std::string_view text) {
-  std::uint64_t hash = kHashStart;
-  for (const char c : text) hash = hashStep(hash, c);
+  std::uint64_t hash = 0xcbf29ce484222325;
+  for (const char c : text) hash = (hash ^ static_cast<unsigned char>(c)) * 0x100000001b3;
   return hash;
 }
 

@@ -1,5 +1,6 @@
 #include "python/digest.h"
 
+#include "source/lanes.h"
 #include "source/text.h"
 
 #include <algorithm>
@@ -25,7 +26,19 @@ bool isKeyword(std::string_view word) {
   }();
   return word.size() < 16 &&
          (kLengths[static_cast<unsigned char>(word[0])] & (1U << word.size())) != 0 &&
-         std::ranges::find(kKeywords, word) != std::end(kKeywords);
+         std::ranges::any_of(
+             kKeywords,
+             [&](std::string_view keyword) {
+               return keyword[0] == word[0] && keyword.back() == word.back() && keyword == word;
+             });
+}
+
+bool isAscii(std::string_view text, Range range) {
+  for (std::uint32_t at = range.begin; at < range.end; at += Lanes::kCount) {
+    const auto [low, high] = Lanes(text, at).first(range.end - at);
+    if (((low | high) & 0x8080808080808080) != 0) return false;
+  }
+  return true;
 }
 
 bool isDigit(char c) { return c >= '0' && c <= '9'; }
@@ -43,6 +56,12 @@ bool mayFuse(char left, char right) {
 
 } // namespace
 
+Digest::Digest(const Shadow &shadow) : shadow_(shadow) {
+  constexpr std::size_t kUsualBytes = 1000;
+  text_.reserve(kUsualBytes);
+  origins_.reserve(kUsualBytes);
+}
+
 void Digest::addWord(Range word) {
   const std::string_view spelled = shadow_.textOf(word);
   // Some words are part of another token: `1.e5`, `\N{DASH}`, the prefix of a string.
@@ -51,8 +70,7 @@ void Digest::addWord(Range word) {
                       (spelled.size() <= 2 && isQuote(shadow_.text[word.end]));
   if (isDigit(spelled[0]) && std::ranges::all_of(spelled, isDigit))
     add('1', word);
-  else if (!isPart && !isDigit(spelled[0]) && !isKeyword(spelled) &&
-           std::ranges::all_of(spelled, [](unsigned char c) { return c < 0x80; }))
+  else if (!isPart && !isDigit(spelled[0]) && !isKeyword(spelled) && isAscii(shadow_.text, word))
     add('x', word);
   else
     for (std::uint32_t at = word.begin; at < word.end; ++at) add(shadow_.text[at], at);
@@ -63,10 +81,10 @@ void Digest::addCode(Range range) {
   for (std::uint32_t at = range.begin; at < range.end;) {
     const std::uint32_t begin = at++;
     if (source[begin] == ' ') {
-      while (at < range.end && source[at] == ' ') ++at;
+      at = std::min(range.end, static_cast<std::uint32_t>(skipAll<' '>(source, at)));
       if (mayFuse(text_.back(), source[at])) add(' ', begin);
     } else if (isWordByte(source[begin])) {
-      while (at < range.end && isWordByte(source[at])) ++at;
+      at = std::min(range.end, static_cast<std::uint32_t>(endOfWord(source, at)));
       addWord({begin, at});
     } else {
       add(source[begin], begin);

@@ -9,7 +9,7 @@ namespace oomlint::python {
 /// number `1`, and every string holds one letter. The grammar cannot tell the difference.
 class Digest {
 public:
-  explicit Digest(const Shadow &shadow) : shadow_(shadow) {}
+  explicit Digest(const Shadow &shadow);
 
   void addLine(const Line &line, std::uint32_t depth);
   /// A function's header, with a constant that spans `body` in its place. Only the parameters

@@ -1,26 +1,17 @@
 #include "python/shadow.h"
 
 #include "source/input_error.h"
+#include "source/lanes.h"
 #include "source/text.h"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
 
 namespace oomlint::python {
 namespace {
 
 constexpr std::size_t kMaxIndentLevels = 100; // CPython's own limit
 constexpr int kMaxStringNesting = 100;
-
-/// The bytes at which a scan must stop and look.
-constexpr std::array<bool, 256> stopsAt(std::string_view bytes) {
-  std::array<bool, 256> table{true};
-  for (const char c : bytes) table[static_cast<unsigned char>(c)] = true;
-  return table;
-}
-constexpr auto kCodeStops = stopsAt("#\n\r\\\"'()[]{}=");
-constexpr auto kStringStops = stopsAt("\n\\\"'{");
+constexpr std::uint32_t kNoLiteral = ~std::uint32_t{0};
 
 class ShadowWriter {
 public:
@@ -29,6 +20,8 @@ public:
   Shadow run() && {
     for (std::size_t i = text_.find('\r'); i != std::string::npos; i = text_.find('\r', i + 1))
       if (peek(i + 1) != '\n') text_[i] = '\n';
+    constexpr std::size_t kBytesPerLine = 48;
+    shadow_.lines.reserve(text_.size() / kBytesPerLine);
     if (text_.starts_with("\xEF\xBB\xBF")) at_ = 3;
     while (at_ < text_.size()) logicalLine();
     shadow_.text = std::move(text_);
@@ -39,7 +32,7 @@ private:
   char peek(std::size_t at) const { return at < text_.size() ? text_[at] : '\0'; }
 
   void blankRestOfLine() {
-    const std::size_t end = std::min(text_.find('\n', at_), text_.size());
+    const std::size_t end = findAny<'\n'>(text_, at_);
     std::fill(text_.data() + at_, text_.data() + end, ' ');
     at_ = end;
   }
@@ -47,16 +40,15 @@ private:
   std::uint32_t offset() const { return static_cast<std::uint32_t>(std::min(at_, text_.size())); }
 
   /// Returns whether text is left.
-  bool skipTo(const std::array<bool, 256> &stops) {
-    const char *at = text_.c_str() + offset();
-    while (!stops[static_cast<unsigned char>(*at)]) ++at;
-    at_ = static_cast<std::size_t>(at - text_.c_str());
+  template <char... Stops>
+  bool skipTo() {
+    at_ = findAny<Stops...>(text_, at_);
     return at_ < text_.size();
   }
 
   void logicalLine() {
-    std::size_t width = 0;
-    for (; peek(at_) == ' ' || peek(at_) == '\t' || peek(at_) == '\f'; ++at_) {
+    std::size_t width = skipAll<' '>(text_, at_) - at_;
+    for (at_ += width; peek(at_) == ' ' || peek(at_) == '\t' || peek(at_) == '\f'; ++at_) {
       if (text_[at_] == '\f')
         width = 0;
       else
@@ -98,7 +90,9 @@ private:
 
   /// These start statements only, so one inside brackets shows that a bracket was left open.
   bool statementStartsAt(std::size_t at) const {
-    while (peek(at) == ' ' || peek(at) == '\t') ++at;
+    at = skipAll<' ', '\t'>(text_, at);
+    const char after = peek(endOfWord(text_, at));
+    if (after != ' ' && after != ':') return false;
     const std::string_view rest = std::string_view(text_).substr(at);
     constexpr std::string_view kKeywords[] = {"def ",    "class ", "async def ", "return ",
                                               "import ", "with ",  "while ",     "try:"};
@@ -117,7 +111,7 @@ private:
 
   void statement(Line &line) {
     std::size_t brackets = 0;
-    while (skipTo(kCodeStops)) {
+    while (skipTo<'#', '\n', '\r', '\\', '"', '\'', '(', ')', '[', ']', '{', '}', '='>()) {
       const char c = text_[at_];
       if (c == '#') {
         blankRestOfLine();
@@ -145,6 +139,7 @@ private:
 
   /// Whether the string at the cursor has fields. The scanner knows no t-strings: they become f.
   bool takeFormatPrefix() {
+    if (at_ == 0 || !isWordByte(text_[at_ - 1])) return false;
     std::size_t begin = at_;
     while (begin > 0 && isWordByte(text_[begin - 1]) && at_ - begin < 3) --begin;
     const std::string_view prefix = std::string_view(text_).substr(begin, at_ - begin);
@@ -165,31 +160,38 @@ private:
     };
     const bool triple = tripleAt(at_);
     at_ += triple ? 3 : 1;
-    const std::uint32_t begin = offset();
-    // Docstrings are much of a file, and the C library passes over them many bytes at a time.
+    std::uint32_t begin = offset();
     const auto skipPlain = [&] {
-      if (!triple || formatted) return skipTo(kStringStops);
-      at_ = offset() + std::strcspn(text_.c_str() + offset(), quote == '"' ? "\\\"" : "\\'");
-      return at_ < text_.size();
+      if (formatted) return skipTo<'\n', '\\', '"', '\'', '{', '}'>();
+      return triple ? skipTo<'\\', '"', '\''>() : skipTo<'\n', '\\', '"', '\''>();
     };
     while (skipPlain()) {
       const char c = text_[at_];
       if (triple ? tripleAt(at_) : c == quote) {
-        if (!formatted && at_ > begin) shadow_.literals.push_back({begin, offset()});
+        addLiteral(begin);
         at_ += triple ? 3 : 1;
         return;
       }
       if (c == '\n' && !triple) break;
-      if (c == '\\' && !(formatted && peek(at_ + 1) == '{'))
+      if (c == '\\' && !(formatted && (peek(at_ + 1) == '{' || peek(at_ + 1) == '}'))) {
         at_ += peek(at_ + 1) == '\r' ? 3 : 2;
-      else if (formatted && c == '{' && peek(at_ + 1) == '{')
+      } else if (c == '{' && peek(at_ + 1) == '{') {
         at_ += 2;
-      else if (formatted && c == '{')
+      } else if (c == '{') {
+        // After a backslash the braces may be part of an escape, as in `\N{DASH}`.
+        if (peek(at_ - (peek(at_ - 1) == 'N' ? 2 : 1)) != '\\') addLiteral(begin);
         skipField(nesting);
-      else
+        begin = kNoLiteral;
+      } else {
         ++at_;
+        if (c == '}') begin = offset();
+      }
     }
     shadow_.hasOpenString = true;
+  }
+
+  void addLiteral(std::uint32_t begin) {
+    if (begin < offset()) shadow_.literals.push_back({begin, offset()});
   }
 
   /// Stops at the field's end, or at its format specification, which is plain text again.
@@ -217,10 +219,6 @@ private:
 };
 
 } // namespace
-
-bool Shadow::definesFunction(const Line &line) const {
-  return textOf(line).starts_with("def ") || textOf(line).starts_with("async def ");
-}
 
 std::size_t Shadow::endOfBlock(std::size_t header) const {
   std::size_t end = header + 1;

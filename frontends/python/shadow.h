@@ -24,7 +24,7 @@ struct Line : Range {
 struct Shadow {
   std::string text;
   std::vector<Line> lines;
-  /// What stands between the quotes of each string that has no fields.
+  /// What stands between the quotes of each string, or in one with fields between those.
   std::vector<Range> literals;
   /// Lines whose indentation Python rejects. tree-sitter accepts them silently.
   std::vector<std::uint32_t> misindented;
@@ -37,7 +37,9 @@ struct Shadow {
   }
   /// Whether `lines` can be trusted to show the blocks.
   bool isWellFormed() const { return misindented.empty() && unclosed.empty() && !hasOpenString; }
-  bool definesFunction(const Line &line) const;
+  bool definesFunction(const Line &line) const {
+    return textOf(line).starts_with("def ") || textOf(line).starts_with("async def ");
+  }
   /// The index of the first line after `header` that is not in its block.
   std::size_t endOfBlock(std::size_t header) const;
   /// The first literal that ends after `offset`.

@@ -1,12 +1,15 @@
 #include "python/shape_trees.h"
 
+#include "python/shape_chains.h"
 #include "source/id_index.h"
+#include "source/lanes.h"
 #include "source/text.h"
 
 #include <algorithm>
 #include <array>
 #include <mutex>
 #include <span>
+#include <utility>
 
 namespace oomlint::python {
 namespace {
@@ -54,42 +57,70 @@ std::vector<Node> parseLine(std::string_view line) {
   return nodes;
 }
 
-/// A share of the lines that were parsed before. It starts afresh when it is full.
+struct Entry {
+  std::uint32_t firstByte = 0;
+  std::uint32_t firstNode = 0;
+  std::uint16_t byteCount = 0;
+  std::uint16_t nodeCount = 0;
+  bool isParsed = false;
+};
+
+struct Store {
+  std::string text;
+  std::vector<Node> nodes;
+  std::vector<Entry> entries{1};
+  IdIndex index;
+
+  std::size_t weight() const { return nodes.size() + entries.size(); }
+  std::string_view lineOf(const Entry &entry) const {
+    return std::string_view(text).substr(entry.firstByte, entry.byteCount);
+  }
+  std::span<const Node> nodesOf(const Entry &entry) const {
+    return std::span(nodes).subspan(entry.firstNode, entry.nodeCount);
+  }
+  auto matcher(std::string_view line) const {
+    return [this, line](Id id) { return lineOf(entries[id]) == line; };
+  }
+  void add(std::string_view line, std::uint64_t hash, std::span<const Node> tree, bool isParsed) {
+    index.obtain(hash, matcher(line), [&] {
+      entries.push_back({static_cast<std::uint32_t>(text.size()),
+                         static_cast<std::uint32_t>(nodes.size()),
+                         static_cast<std::uint16_t>(line.size()),
+                         static_cast<std::uint16_t>(tree.size()), isParsed});
+      text.append(line);
+      nodes.insert(nodes.end(), tree.begin(), tree.end());
+      return static_cast<Id>(entries.size() - 1);
+    });
+  }
+};
+
+/// A share of the lines that were parsed before. When it is full, those go first that can be put
+/// together again.
 class KnownLines {
 public:
   bool appendTo(std::vector<Node> &out, std::string_view line, std::uint64_t hash) {
     const std::scoped_lock lock(mutex_);
-    const Id known = index_.find(hash, [&](Id id) { return entries_[id].line == line; });
-    out.insert(out.end(), entries_[known].nodes.begin(), entries_[known].nodes.end());
+    const Id known = store_.index.find(hash, store_.matcher(line));
+    const std::span<const Node> nodes = store_.nodesOf(store_.entries[known]);
+    out.insert(out.end(), nodes.begin(), nodes.end());
     return known != 0;
   }
 
-  void keep(std::string_view line, std::uint64_t hash, std::vector<Node> nodes) {
+  void keep(std::string_view line, std::uint64_t hash, std::span<const Node> nodes, bool isParsed) {
     constexpr std::size_t kMostNodes = 16'000;
     const std::scoped_lock lock(mutex_);
-    if ((nodeCount_ += nodes.size() + 1) > kMostNodes) {
-      nodeCount_ = 0;
-      entries_.resize(1);
-      index_ = {};
+    if (store_.weight() > kMostNodes) {
+      const Store old = std::exchange(store_, {});
+      for (const Entry &entry : old.entries)
+        if (entry.isParsed && store_.weight() < kMostNodes / 2)
+          store_.add(old.lineOf(entry), quickHash(old.lineOf(entry)), old.nodesOf(entry), true);
     }
-    index_.obtain(
-        hash, [&](Id id) { return entries_[id].line == line; },
-        [&] {
-          entries_.push_back({std::string(line), std::move(nodes)});
-          return static_cast<Id>(entries_.size() - 1);
-        });
+    store_.add(line, hash, nodes, isParsed);
   }
 
 private:
-  struct Entry {
-    std::string line;
-    std::vector<Node> nodes;
-  };
-
   std::mutex mutex_;
-  std::vector<Entry> entries_{1};
-  IdIndex index_;
-  std::size_t nodeCount_ = 0;
+  Store store_;
 };
 
 /// Brackets that seem to hold a list of items, by the offsets of both and of the commas between.
@@ -222,14 +253,19 @@ void appendTree(std::string_view line, std::size_t from, int depth, std::vector<
   constexpr int kDeepest = 12;
   // Never destroyed, so that exit need not free its entries one by one.
   static auto &shares = *new std::array<KnownLines, 64>;
-  const std::uint64_t hash = stableHash(line);
+  const std::uint64_t hash = quickHash(line);
   KnownLines &known = shares[hash % shares.size()];
   if (known.appendTo(out, line, hash)) return;
   std::vector<Node> nodes;
   if (from < line.size() && depth < kDeepest) nodes = parseInParts(line, from, depth);
-  if (nodes.empty()) nodes = parseLine(line);
+  if (nodes.empty() && depth < kDeepest)
+    nodes = parseAroundChains(line, [depth](std::string_view part, std::vector<Node> &into) {
+      appendTree(part, 0, depth + 1, into);
+    });
+  const bool isParsed = nodes.empty();
+  if (isParsed) nodes = parseLine(line);
   out.insert(out.end(), nodes.begin(), nodes.end());
-  if (line.size() <= kLongestKept) known.keep(line, hash, std::move(nodes));
+  if (line.size() <= kLongestKept) known.keep(line, hash, nodes, isParsed);
 }
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "check/archive.h"
 #include "project/discovery.h"
 #include "project/native_files.h"
+#include "source/lanes.h"
 #include "source/text.h"
 #include "system/system.h"
 
@@ -21,9 +22,6 @@ constexpr std::size_t kMostFiles = 200;
 constexpr std::string_view kExtension = ".oomlint-cache";
 /// Some file systems keep times to two seconds, so a file this young may change and keep its stamp.
 constexpr std::chrono::seconds kSettling{2};
-
-/// Quicker than stableHash, but it differs between machines.
-std::uint64_t quickHash(std::string_view bytes) { return std::hash<std::string_view>()(bytes); }
 
 std::uint64_t hashOfFolder(const Input &folder) {
   std::uint64_t sum = 0;

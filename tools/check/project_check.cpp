@@ -115,7 +115,7 @@ private:
   flow::CallerEvidence shieldedThroughCallers(std::span<const flow::CallerEvidence> files) const {
     std::unordered_set<std::uint32_t> shielded;
     for (const flow::CallerEvidence &file : files)
-      for (const Symbol name : file.shieldedNames) shielded.insert(Survey::nameOf(name.hash()));
+      for (const Symbol name : file.shieldedNames) shielded.insert(Survey::nameOf(name.view()));
     const auto isShielded = [&](std::uint32_t caller) { return shielded.contains(caller); };
     flow::CallerEvidence further;
     for (const auto &[entry, callers] : callersOfEntries_)
@@ -139,11 +139,11 @@ private:
     std::set<std::string> files = index_.withUsers(involved);
     std::erase_if(entries, [&](Symbol entry) { return callersOfEntries_.contains(entry); });
     std::set<std::uint32_t> names;
-    for (const Symbol entry : entries) names.insert(Survey::nameOf(entry.hash()));
+    for (const Symbol entry : entries) names.insert(Survey::nameOf(entry.view()));
     auto mentioning = index_.functionsThatMention(names);
     for (const Symbol entry : entries) {
       constexpr std::size_t kMostCallers = 3; // more are hardly ever all shielded
-      auto &callers = callersOfEntries_[entry] = mentioning[Survey::nameOf(entry.hash())];
+      auto &callers = callersOfEntries_[entry] = mentioning[Survey::nameOf(entry.view())];
       if (callers.size() > kMostCallers) callers.clear();
       names.insert(callers.begin(), callers.end());
     }

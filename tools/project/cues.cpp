@@ -1,5 +1,6 @@
 #include "project/cues.h"
 
+#include "source/lanes.h"
 #include "source/text.h"
 
 #include <algorithm>
@@ -69,41 +70,31 @@ Cues cuesOf(const model::Model &model) {
 
 bool isCapitalized(std::string_view word) { return word[0] >= 'A' && word[0] <= 'Z'; }
 
-std::uint64_t lettersOf(std::string_view text) {
-  std::uint64_t letters = 0;
-  for (const char c : text)
-    if (c != '*') letters |= std::uint64_t{1} << (static_cast<unsigned char>(c) % 64U);
-  return letters;
-}
-
 } // namespace
 
 CueBook::CueBook(const model::Library &library) : library_(library) {
   library.forEachFunction(
       [&](std::string_view dotted, const model::Model &model) { addFunction(dotted, model); });
   library.forEachMethod([&](Receiver on, Symbol name, const model::Model &model) {
-    Word &word = words_[name.hash()];
+    Word &word = entryOf(name.view());
     if (on != Receiver::Override)
       word.asMethod |= cuesOf(model) | cue::kModelled;
     else
       word.asOverride |= model.effect == Effect::Forward ? cue::kForward : cuesOf(model);
   });
   for (const std::string &name : hints().inference)
-    words_[stableHash(name)].anywhere |= cue::kAlone | cue::kEvaluates;
-  for (const std::string &name : hints().reflection)
-    words_[stableHash(name)].anywhere |= cue::kReflects;
+    entryOf(name).anywhere |= cue::kAlone | cue::kEvaluates;
+  for (const std::string &name : hints().reflection) entryOf(name).anywhere |= cue::kReflects;
   for (const std::string &name : hints().nearReflection)
-    words_[stableHash(name)].anywhere |= cue::kReflectsNearby;
-  words_[stableHash("training")].anywhere |= cue::kTrainingFlag;
-  for (const char *name : {"for", "while", "__getitem__"})
-    words_[stableHash(name)].anywhere |= cue::kRepeats;
+    entryOf(name).anywhere |= cue::kReflectsNearby;
+  entryOf("training").anywhere |= cue::kTrainingFlag;
+  for (const char *name : {"for", "while", "__getitem__"}) entryOf(name).anywhere |= cue::kRepeats;
 }
 
 void CueBook::addFunction(std::string_view dotted, const model::Model &model) {
   const Cues cues = cuesOf(model);
   std::vector<std::string_view> parts = split(dotted, '.');
-  if (parts.size() == 2 && parts[0] == "builtins")
-    words_[stableHash(parts[1])].asMethod |= cue::kBuiltIn;
+  if (parts.size() == 2 && parts[0] == "builtins") entryOf(parts[1]).asMethod |= cue::kBuiltIn;
   if (cues == 0 || parts.empty()) return;
   const auto add = [&](std::string_view part, bool needsCall) {
     while (part.starts_with("**")) part.remove_prefix(1);
@@ -113,12 +104,10 @@ void CueBook::addFunction(std::string_view dotted, const model::Model &model) {
         Member{std::string(part), std::string(literals.front()),
                std::string(parts.size() > 1 ? parts[0] : ""), cues, needsCall});
     if (!hasText(part, "*")) {
-      words_[stableHash(part)].members.push_back(&member);
+      entryOf(part).members.push_back(&member);
       return;
     }
-    for (std::size_t initial = 0; initial < patterns_.size(); ++initial)
-      if (part[0] == '*' || part[0] == static_cast<char>(initial))
-        patterns_[initial].emplace_back(lettersOf(part), &member);
+    addPattern(member);
   };
   // Any member of a module: then the module's name is the cue.
   const bool isWholeModule =
@@ -134,20 +123,44 @@ void CueBook::addFunction(std::string_view dotted, const model::Model &model) {
                           model.effect != Effect::FreeIntermediates);
 }
 
+void CueBook::addPattern(const Member &member) {
+  const std::string_view pattern = member.pattern;
+  const std::size_t head = pattern.find('*');
+  const std::size_t tail = pattern.size() - pattern.rfind('*') - 1;
+  if (head >= 2)
+    byHead_.add(pattern.data(), member);
+  else if (tail >= 2)
+    byTail_.add(&pattern[pattern.size() - 2], member);
+  else if (member.literal.size() >= 2)
+    byInside_.add(member.literal.data(), member);
+  else
+    vague_.push_back(&member);
+}
+
+CueBook::Word &CueBook::entryOf(std::string_view word) {
+  const std::uint64_t hash = quickHash(word);
+  const auto add = [&] {
+    words_.emplace_back(hash, Word{});
+    return static_cast<Id>(words_.size() - 1);
+  };
+  return words_[index_.obtain(hash, [&](Id id) { return words_[id].first == hash; }, add)].second;
+}
+
 const CueBook::Word *CueBook::find(std::string_view word, std::uint64_t hash) const {
-  const auto exact = words_.find(hash);
-  const Word *found = exact == words_.end() ? nullptr : &exact->second;
-  thread_local Word extended;
-  const std::uint64_t letters = lettersOf(word);
-  for (const auto &[needed, member] : patterns_[static_cast<unsigned char>(word[0])]) {
-    const std::string &pattern = member->pattern;
-    if ((needed & ~letters) != 0 || (pattern.back() != '*' && pattern.back() != word.back()) ||
-        !hasText(word, member->literal) || !matchGlob(pattern, word, '.'))
-      continue;
+  const Id exact = index_.find(hash, [&](Id id) { return words_[id].first == hash; });
+  const Word *found = exact == 0 ? nullptr : &words_[exact].second;
+  const auto consider = [&](const Member *member) {
+    thread_local Word extended;
+    if (!hasText(word, member->literal) || !matchGlob(member->pattern, word, '.')) return;
     if (found != &extended) extended = found ? *found : Word{};
     extended.members.push_back(member);
     found = &extended;
-  }
+  };
+  std::ranges::for_each(vague_, consider);
+  if (word.size() < 2) return found;
+  byHead_.forEach(word.data(), consider);
+  byTail_.forEach(&word[word.size() - 2], consider);
+  for (std::size_t at = 0; at + 1 < word.size(); ++at) byInside_.forEach(&word[at], consider);
   return found;
 }
 

@@ -2,6 +2,7 @@
 
 #include "model/library.h"
 
+#include <bitset>
 #include <cstdint>
 #include <span>
 
@@ -59,18 +60,46 @@ public:
 
   explicit CueBook(const model::Library &library);
 
-  /// Null if it means nothing. Valid until the next call on this thread.
+  /// With its `quickHash`. Null if it means nothing. Valid until the next call on this thread.
   const Word *find(std::string_view word, std::uint64_t hash) const;
   const model::Hints &hints() const { return library_.hints; }
 
 private:
+  /// Patterns by two adjacent bytes that a word must have.
+  class ByPair {
+  public:
+    void add(const char *pair, const Member &member) {
+      isUsed_[keyOf(pair)] = true;
+      members_.emplace(keyOf(pair), &member);
+    }
+    void forEach(const char *pair, const auto &visit) const {
+      if (!isUsed_[keyOf(pair)]) return;
+      for (auto [at, end] = members_.equal_range(keyOf(pair)); at != end; ++at) visit(at->second);
+    }
+
+  private:
+    static constexpr std::size_t kAscii = 128;
+    static std::size_t keyOf(const char *pair) {
+      return static_cast<unsigned char>(pair[0]) % kAscii * kAscii +
+             static_cast<unsigned char>(pair[1]) % kAscii;
+    }
+
+    std::bitset<kAscii * kAscii> isUsed_;
+    std::multimap<std::size_t, const Member *> members_;
+  };
+
   void addFunction(std::string_view dotted, const model::Model &model);
+  void addPattern(const Member &member);
+  Word &entryOf(std::string_view word);
 
   const model::Library &library_;
   std::deque<Member> members_;
-  std::unordered_map<std::uint64_t, Word> words_;
-  /// By the first byte of the words that they may match, each with the letters that it needs.
-  std::array<std::vector<std::pair<std::uint64_t, const Member *>>, 256> patterns_;
+  std::vector<std::pair<std::uint64_t, Word>> words_{1}; ///< With their hashes.
+  IdIndex index_;
+  ByPair byHead_;
+  ByPair byTail_;
+  ByPair byInside_;
+  std::vector<const Member *> vague_; ///< The patterns that have no such pair.
 };
 
 } // namespace oomlint

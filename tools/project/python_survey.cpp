@@ -21,20 +21,28 @@ bool declaresPlainResult(std::string_view header) {
   return std::ranges::any_of(kPlain, [&](std::string_view end) { return header.ends_with(end); });
 }
 
-/// Whether a statement may hand a value out of its function, also from a one-line block.
-bool mayReturn(std::string_view line) {
-  const std::string_view word = firstWord(line);
-  constexpr std::string_view kHeaders[] = {"if", "elif", "else", "with", "try", "except", "for"};
-  if (std::ranges::count(kHeaders, word) > 0) return !line.ends_with(':');
-  return word == "yield" || (word == "return" && line.size() > word.size());
+/// A line's text, and its first word.
+struct Statement {
+  std::string_view text;
+  std::string_view lead;
+
+  std::string_view rest() const { return text.substr(lead.size()); }
+};
+
+/// Whether it may hand a value out of its function, also from a one-line block.
+bool mayReturn(const Statement &line) {
+  const std::string_view word = line.lead;
+  if (line.text.ends_with(':')) return false;
+  return word == "yield" || (word == "return" && !line.rest().empty()) || word == "if" ||
+         word == "elif" || word == "else" || word == "with" || word == "try" || word == "except" ||
+         word == "for";
 }
 
 /// Whether it may put a value into a global variable, or into something that it was given.
-bool mayStoreOutside(std::string_view line, std::string_view targets) {
-  const std::string_view after = line.substr(firstWord(line).size());
-  return line.starts_with("global ") || line.starts_with("setattr(") ||
-         (!targets.empty() && after.starts_with('[')) || after.starts_with(".append(") ||
-         after.starts_with(".update(");
+bool mayStoreOutside(const Statement &line, bool assigns) {
+  return line.text.starts_with("global ") || line.text.starts_with("setattr(") ||
+         (assigns && line.rest().starts_with('[')) || line.rest().starts_with(".append(") ||
+         line.rest().starts_with(".update(");
 }
 
 class Surveyor {
@@ -55,6 +63,11 @@ public:
   }
 
 private:
+  std::string_view leadOf(const Line &line) const {
+    return shadow_.textOf(
+        {line.begin, static_cast<std::uint32_t>(endOfWord(shadow_.text, line.begin))});
+  }
+
   /// Returns whether the line holds nothing else.
   bool findImports(const Line &line) {
     const std::string_view text = shadow_.textOf(line);
@@ -78,7 +91,7 @@ private:
 
   std::uint32_t addPiece(Kind kind, std::string_view name, std::uint32_t begin,
                          std::uint32_t owner) {
-    const std::uint64_t hash = stableHash(name);
+    const std::uint64_t hash = quickHash(name);
     words_[hash].defined = true;
     words_[hash].isVariable |= kind == Kind::Variable;
     survey_.pieces.push_back(
@@ -92,7 +105,7 @@ private:
     constexpr std::size_t kMostTargets = 8;
     const std::string_view targets = shadow_.textOf({line.begin, line.targetsEnd});
     for (const std::string_view target :
-         split(targets.substr(0, targets.find_first_of(":[.")), ',') |
+         split(targets.substr(0, findAny<':', '[', '.'>(targets, 0)), ',') |
              std::views::take(kMostTargets))
       if (const std::string_view name = firstWord(target); !name.empty())
         linesOf_[addPiece(Kind::Variable, name, 0, 0)].push_back(&line);
@@ -110,7 +123,7 @@ private:
       if (findImports(line)) continue;
       if (text.starts_with("global "))
         for (const std::string_view name : split(text.substr(text.find(' ')), ','))
-          words_[stableHash(firstWord(name))].isVariable = true;
+          words_[quickHash(firstWord(name))].isVariable = true;
       if (survey_.pieces[piece].kind <= Kind::Class) {
         if (text.starts_with('@')) {
           decorators.push_back(&line);
@@ -154,16 +167,16 @@ private:
   }
 
   bool mayMoveInVain(const Line &line) const {
+    if (!shadow_.textOf(line).ends_with(')')) return false;
+    const bool assigns = line.targetsEnd > line.begin;
     const std::string_view value =
-        trim(shadow_.textOf({line.targetsEnd + (line.targetsEnd > line.begin ? 1 : 0), line.end}));
-    if (!value.ends_with(')')) return false;
-    const std::string_view callee = value.substr(0, value.find('('));
-    return !hasText(callee, " ") &&
-           (line.targetsEnd == line.begin ||
-            firstWord(value) == trim(shadow_.textOf({line.begin, line.targetsEnd}))) &&
-           std::ranges::any_of(book_.hints().moving, [&](const std::string &word) {
-             return hasWord(value.substr(0, value.find(')')), word);
-           });
+        trim(shadow_.textOf({line.targetsEnd + (assigns ? 1 : 0), line.end}));
+    if ((assigns && firstWord(value) != trim(shadow_.textOf({line.begin, line.targetsEnd}))) ||
+        value.substr(findAny<'(', ' '>(value, 0)).starts_with(' '))
+      return false;
+    const std::string_view firstCall = value.substr(0, findAny<')'>(value, 0));
+    return std::ranges::any_of(book_.hints().moving,
+                               [&](const std::string &word) { return hasWord(firstCall, word); });
   }
 
   /// A word in its place.
@@ -227,32 +240,47 @@ private:
     return cues | (mayBeLayer ? cue::kCallsField | cue::kCallsValue : 0);
   }
 
+  /// Reads up to the next word, and returns its offset, or `range.end`.
+  std::uint32_t readPunctuation(python::Range range, Cues &cues) {
+    const std::string_view text = shadow_.text;
+    std::uint32_t at = range.begin;
+    for (std::uint32_t count = Lanes::kCount; count == Lanes::kCount && at < range.end;
+         at += count) {
+      const Lanes lanes(text, at);
+      const auto toWord = std::countr_zero(lanes.areWordBytes() | (Lanes::kAll + 1));
+      count = std::min(static_cast<std::uint32_t>(toWord), range.end - at);
+      const std::uint32_t resultsCalled =
+          lanes.are<']', ')'>() & Lanes(text, at + 1).are<'('>() & ((1U << count) - 1);
+      cues |= resultsCalled != 0 ? cue::kCallsValue | cue::kCallsField : 0;
+    }
+    for (std::uint32_t next = range.begin; mayAnnotate_ && next < at; ++next) {
+      const char c = text[next];
+      if (c == ':' || c == '=' || c == '>') inAnnotation_ = c != '=';
+      mayAnnotate_ = inHeader_ || c != '=';
+    }
+    return at;
+  }
+
   Cues readWords(python::Range range, bool testsType) {
     Cues cues = 0;
     Chain chain;
+    const std::string_view whole = shadow_.text;
     const char *text = shadow_.text.c_str();
-    for (std::uint32_t at = range.begin; at < range.end; ++at) {
-      if (text[at] == '(' && at > 0 && (text[at - 1] == ']' || text[at - 1] == ')'))
-        cues |= cue::kCallsValue | cue::kCallsField;
-      if (!isWordByte(text[at])) {
-        if (mayAnnotate_ && (text[at] == ':' || text[at] == '=' || text[at] == '>'))
-          inAnnotation_ = text[at] != '=';
-        mayAnnotate_ &= inHeader_ || text[at] != '=';
-        continue;
-      }
-      const std::uint32_t begin = at;
-      std::uint64_t hash = hashStep(kHashStart, text[at]);
-      while (isWordByte(text[at + 1])) hash = hashStep(hash, text[++at]);
-      const std::string_view spelled(text + begin, at + 1 - begin);
-      const char *after = text + at + (text[at + 1] == ' ' ? 2 : 1);
+    for (std::uint32_t at = range.begin;
+         (at = readPunctuation({at, range.end}, cues)) < range.end;) {
+      const std::uint32_t begin =
+          std::exchange(at, static_cast<std::uint32_t>(endOfWord(whole, at)));
+      const std::string_view spelled(text + begin, at - begin);
+      const char *after = text + at + (text[at] == ' ' ? 1 : 0);
       if (spelled[0] >= '0' && spelled[0] <= '9') {
         if ((spelled.size() > 2 && (begin == 0 || text[begin - 1] != '.')) || *after == '*' ||
             *after == '<')
           cues |= cue::kLargeNumber;
         continue;
       }
+      const std::uint64_t hash = quickHash(whole, begin, spelled.size());
       const Use use{words_[hash], spelled, *after, *after == '(' && after[1] != ')'};
-      if (!use.word.described) words_.describe(use.word, spelled);
+      if (!use.word.described) words_.describe(use.word, spelled, hash);
       inAnnotation_ &= !use.isCalled();
       const bool isMember = begin > 0 && text[begin - 1] == '.';
       if (isMember)
@@ -274,9 +302,10 @@ private:
   /// As in `self.name: "Type" = value`.
   bool isAnnotated(const Line &line) const {
     const std::string_view text = shadow_.textOf(line);
-    const auto *after =
-        std::ranges::find_if(text, [](char c) { return !isWordByte(c) && c != '.'; });
-    return after != text.end() && *after == ':' && !text.starts_with("else") &&
+    const std::size_t after = findLane(shadow_.text, line.begin, [](Lanes lanes) {
+      return (lanes.areWordBytes() | lanes.are<'.'>()) ^ Lanes::kAll;
+    });
+    return after < line.end && shadow_.text[after] == ':' && !text.starts_with("else") &&
            !text.starts_with("try:");
   }
 
@@ -288,7 +317,7 @@ private:
     for (std::uint32_t at = literal.begin; at < literal.end; ++at) {
       if (!isWordByte(shadow_.text[at])) continue;
       const std::string_view spelled = firstWord(shadow_.textOf({at, literal.end}));
-      Word &named = words_[stableHash(spelled)];
+      Word &named = words_[quickHash(spelled)];
       const bool isMember = shadow_.text[at - 1] == '.';
       if (!isMember) onImport = named.importedAs != 0;
       if (onImport)
@@ -301,6 +330,7 @@ private:
     current_ = static_cast<std::uint32_t>(index);
     const std::size_t first = survey_.mentions.size();
     auto literal = shadow_.literals.end();
+    auto test = typeTests_.end();
     const Line *previousLine = &shadow_.lines.back();
     bool isHeader = true;
     bool plainResult = false;
@@ -313,9 +343,11 @@ private:
       inHeader_ = shadow_.definesFunction(*line);
       mayAnnotate_ = inHeader_ ? shadow_.textOf(*line).ends_with(':') : isAnnotated(*line);
       inAnnotation_ = false;
-      const auto test = std::ranges::lower_bound(typeTests_, at);
+      const bool follows = std::exchange(previousLine, line) + 1 == line;
+      if (!follows) literal = shadow_.literalAfter(at);
+      if (!follows || (test != typeTests_.end() && *test < at))
+        test = std::ranges::lower_bound(typeTests_, at);
       const bool testsType = test != typeTests_.end() && *test < line->end;
-      if (std::exchange(previousLine, line) + 1 != line) literal = shadow_.literalAfter(at);
       for (; literal != shadow_.literals.end() && literal->begin < line->end; ++literal) {
         cues |= readWords({std::exchange(at, literal->end), literal->begin}, testsType);
         readQuotedType(*literal);
@@ -325,20 +357,22 @@ private:
       if (inHeader_ && (cues & ~before & cue::kNetwork) != 0)
         cues = (cues & ~cue::kNetwork) | cue::kNetworkMethod;
       const std::string_view targets = shadow_.textOf({line->begin, line->targetsEnd});
-      if (targets.substr(firstWord(targets).size()).starts_with('.') || hasText(targets, "self."))
+      const Statement statement{shadow_.textOf(*line), leadOf(*line)};
+      if ((cues & cue::kSetsField) == 0 && !targets.empty() &&
+          (statement.rest().starts_with('.') || hasText(targets, "self.")))
         cues |= cue::kSetsField;
       if (mayMoveInVain(*line)) cues |= cue::kMoves;
       if (inHeader_ && isHeader) plainResult = declaresPlainResult(shadow_.textOf(*line));
       isHeader &= !inHeader_;
-      returns = returns || mayReturn(shadow_.textOf(*line));
-      stores = stores || mayStoreOutside(shadow_.textOf(*line), targets);
+      returns = returns || mayReturn(statement);
+      stores = stores || mayStoreOutside(statement, !targets.empty());
     }
     if (survey_.pieces[index].kind == Kind::Function && (!returns || plainResult) && !stores &&
         (cues & cue::kSetsField) == 0)
       cues |= cue::kGivesNothing;
     cues |= std::exchange(reflection_, 0);
     Survey::Piece &piece = survey_.pieces[index];
-    piece.cues = cues | (piece.owner != 0 ? words_[stableHash(names_[index])].asOverride : 0);
+    piece.cues = cues | (piece.owner != 0 ? words_[quickHash(names_[index])].asOverride : 0);
     piece.typeCount = addTypes(first);
     piece.firstMention = static_cast<std::uint32_t>(first);
     piece.mentionCount = static_cast<std::uint32_t>(survey_.mentions.size() - first);
@@ -347,11 +381,11 @@ private:
   /// Another file may import a name under the one that it was given here.
   void addAliases() {
     for (const auto &[local, original] : words_.aliases()) {
-      survey_.pieces.push_back({.name = Survey::nameOf(stableHash(local)),
+      survey_.pieces.push_back({.name = Survey::nameOf(local),
                                 .firstMention = static_cast<std::uint32_t>(survey_.mentions.size()),
                                 .mentionCount = 1,
                                 .kind = Kind::Variable});
-      survey_.mentions.push_back(Survey::nameOf(stableHash(original)) + Survey::kImported);
+      survey_.mentions.push_back(Survey::nameOf(original) + Survey::kImported);
     }
   }
 

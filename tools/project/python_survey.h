@@ -1,6 +1,7 @@
 #pragma once
 
 #include "project/cues.h"
+#include "source/lanes.h"
 
 namespace oomlint {
 
@@ -37,6 +38,7 @@ struct Survey {
   static std::uint32_t nameOf(std::uint64_t hash) {
     return static_cast<std::uint32_t>(hash >> 16U) / kForms * kForms;
   }
+  static std::uint32_t nameOf(std::string_view spelled) { return nameOf(quickHash(spelled)); }
   static std::uint32_t nameIn(std::uint32_t mention) { return mention - mention % kForms; }
   std::span<const std::uint32_t> mentionsOf(const Piece &piece) const {
     return std::span(mentions).subspan(piece.firstMention, piece.mentionCount);

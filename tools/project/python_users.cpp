@@ -1,7 +1,5 @@
 #include "project/python_users.h"
 
-#include "source/text.h"
-
 #include <algorithm>
 #include <deque>
 #include <unordered_set>
@@ -72,7 +70,7 @@ std::vector<std::size_t> findUsers(const std::vector<SurveyedFile> &files,
     all[file].isOpaque = !files[file].survey->isWellFormed;
     if (areAll) continue;
     tellImporters(file);
-    all[file].leads.insert(Survey::nameOf(stableHash(module)));
+    all[file].leads.insert(Survey::nameOf(module));
     for (const Survey::Piece &piece : files[file].survey->pieces)
       if (piece.owner == 0) all[file].leads.insert(piece.name);
   }

@@ -1,5 +1,8 @@
 #include "project/python_vocabulary.h"
 
+#include <algorithm>
+#include <utility>
+
 namespace oomlint {
 
 Vocabulary::Vocabulary(std::size_t textBytes, const CueBook &book, Survey &survey,
@@ -12,14 +15,15 @@ Vocabulary::Vocabulary(std::size_t textBytes, const CueBook &book, Survey &surve
 
 bool Vocabulary::isImported(std::string_view library) const {
   const auto matches = [&](std::string_view name) { return matchGlob(library, name, '.'); };
-  return library.starts_with('*') ? library != "**" && std::ranges::any_of(libraries_, matches)
-                                  : libraries_.contains(library);
+  if (library.starts_with('*')) return library != "**" && std::ranges::any_of(libraries_, matches);
+  const std::uint64_t hash = quickHash(library);
+  return words_[index_.find(hash, [&](Id id) { return words_[id].hash == hash; })].isInImport;
 }
 
-void Vocabulary::describe(Word &word, std::string_view spelled) const {
+void Vocabulary::describe(Word &word, std::string_view spelled, std::uint64_t hash) const {
   word.described = true;
   if (spelled.empty()) return;
-  const CueBook::Word *known = book_.find(spelled, stableHash(spelled));
+  const CueBook::Word *known = book_.find(spelled, hash);
   if (!known) return;
   word.asMethod = known->asMethod;
   word.asOverride = known->asOverride;
@@ -35,10 +39,11 @@ void Vocabulary::noteLibraries(std::string_view statement) {
     if (!isWordByte(statement[at])) continue;
     const std::string_view name = firstWord(statement.substr(at));
     at += name.size();
-    if (!libraries_.insert(name).second) continue;
-    survey_.namesAutograd |= model::isAnyOf(name, hints.entryWords);
-    survey_.namesFramework |=
-        survey_.namesAutograd || model::isAnyOf(name, hints.dataWords) || name.ends_with("_capnp");
+    if (std::exchange((*this)[quickHash(name)].isInImport, true)) continue;
+    libraries_.push_back(name);
+    survey_.namesAutograd = survey_.namesAutograd || model::isAnyOf(name, hints.entryWords);
+    survey_.namesFramework = survey_.namesFramework || survey_.namesAutograd ||
+                             model::isAnyOf(name, hints.dataWords) || name.ends_with("_capnp");
   }
 }
 
@@ -58,13 +63,13 @@ void Vocabulary::readImport(std::string_view statement) {
     if (!from.ends_with('.')) from += '.';
   }
   for (std::string_view item : split(statement.substr(6), ',')) {
-    item = trim(item.substr(std::min(item.find_first_not_of(" ("), item.size())));
+    item = trim(item.substr(skipAll<' ', '('>(item, 0)));
     survey_.hasWildcard |= item == "*";
-    const std::string_view dotted = item.substr(0, item.find_first_of(" \t)*"));
+    const std::string_view dotted = item.substr(0, findAny<' ', '\t', ')', '*'>(item, 0));
     if (dotted.empty()) continue;
     imports_.push_back({from + std::string(dotted)});
     if (!from.empty())
-      imports_[first].names.push_back(Survey::nameOf(stableHash(dotted)));
+      imports_[first].names.push_back(Survey::nameOf(dotted));
     else if (hasText(dotted, "."))
       imports_.push_back({std::string(firstWord(dotted))});
     const std::size_t alias = findText(item, " as ");
@@ -72,19 +77,20 @@ void Vocabulary::readImport(std::string_view statement) {
     const std::string_view original =
         alias == kNowhere ? local : dotted.substr(dotted.rfind('.') + 1);
     if (original.empty()) continue;
-    (*this)[stableHash(local)].importedAs = Survey::nameOf(stableHash(original));
+    (*this)[quickHash(local)].importedAs = Survey::nameOf(original);
     if (original != local) aliases_.emplace_back(local, original);
     if (!module.empty()) taken_.emplace_back(local, module.substr(module.rfind('.') + 1));
   }
 }
 
 void Vocabulary::describeImports() {
-  for (const auto &[local, original] : aliases_) describe((*this)[stableHash(local)], original);
+  for (const auto &[local, original] : aliases_)
+    describe((*this)[quickHash(local)], original, quickHash(original));
   // Where a model covers a whole module, only the module's name has the cue.
   for (const auto &[local, module] : taken_) {
     Word covering;
-    describe(covering, module);
-    (*this)[stableHash(local)].asCalledMember |= covering.asMember;
+    describe(covering, module, quickHash(module));
+    (*this)[quickHash(local)].asCalledMember |= covering.asMember;
   }
 }
 

@@ -4,14 +4,11 @@
 #include "source/id_index.h"
 #include "source/text.h"
 
-#include <algorithm>
-#include <set>
-
 namespace oomlint {
 
 inline std::string_view firstWord(std::string_view text) {
   text = trim(text);
-  return {text.begin(), std::ranges::find_if_not(text, isWordByte)};
+  return text.substr(0, endOfWord(text, 0));
 }
 
 /// The words of one Python file that is being surveyed: what its imports make of them, and the
@@ -34,6 +31,7 @@ public:
     bool isVariable = false;  ///< Of the top level.
     bool isParameter = false; ///< In the piece of `lastBound`.
     bool described = false;
+    bool isInImport = false;
   };
 
   /// What the imports show goes to `survey` and `imports`.
@@ -41,7 +39,7 @@ public:
              std::vector<Import> &imports);
 
   /// Valid until the next new word.
-  Word &operator[](std::uint64_t hash) {
+  [[gnu::always_inline]] Word &operator[](std::uint64_t hash) {
     return words_[index_.obtain(
         hash, [&](Id id) { return words_[id].hash == hash; },
         [&] {
@@ -53,7 +51,8 @@ public:
   void readImport(std::string_view statement);
   /// After the last import, since a word's cues depend on the libraries in the file.
   void describeImports();
-  void describe(Word &word, std::string_view spelled) const;
+  /// `hash` is that of `spelled`, which is not the word's own if that is an alias.
+  void describe(Word &word, std::string_view spelled, std::uint64_t hash) const;
   /// Local names, with the ones that they stand for.
   const auto &aliases() const { return aliases_; }
 
@@ -66,7 +65,7 @@ private:
   std::vector<Import> &imports_;
   std::vector<Word> words_{1};
   IdIndex index_;
-  std::set<std::string_view, std::less<>> libraries_; ///< All words of its import statements.
+  std::vector<std::string_view> libraries_; ///< All words of its import statements.
   std::vector<std::pair<std::string_view, std::string_view>> aliases_;
   std::vector<std::pair<std::string_view, std::string_view>> taken_; ///< Names and their modules.
 };
