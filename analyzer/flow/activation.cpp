@@ -113,6 +113,7 @@ Vector<Argument> Calls::expand(State &state, const Call &call) {
 void Calls::bindParameters(State &state, ObjectId function, const Frame &frame, const Call &call) {
   const std::vector<ir::Variable> &variables = frame.function->variables;
   Fields bound;
+  bound.reserve(variables.size());
   Call extraItems;
   Call extraKeywords;
   SetId unplaced = 0; // the history in arguments whose parameter cannot be told

@@ -241,7 +241,7 @@ void Autograd::backward(State &state, const Value &loss, bool retain) {
 
 void Autograd::escape(SetId graphs, Escape how) {
   if (graphs == 0 || how == Escape::No) return;
-  for (std::vector work{graphs}; !work.empty();) {
+  for (Vector<SetId> work{graphs}; !work.empty();) {
     const SetId next = work.back();
     work.pop_back();
     for (const NodeId id : world_.sets[next]) {

@@ -149,14 +149,16 @@ void Buffers::onResult(const State &state, const ir::Instruction &instruction, V
     if (world_.find(first, ObjectKind::Container) != 0) break;
     const Value &key = state.registers[instruction.operands[1].reg].value;
     const bool isTuple = object(world_.soleObject(key)).name == container::kTuple;
+    if (!isArray(first) && !isTuple) {
+      inherit(first, result);
+      break;
+    }
     std::vector<Cut> cuts;
     for (const Value &each :
          (isTuple ? machine_.containers.exactElements(state, key) : std::nullopt)
              .value_or(std::vector{key}))
       cuts.push_back(cutOf(state, each));
-    if (!isArray(first) && !isTuple)
-      inherit(first, result);
-    else if (std::ranges::count(cuts, Cut::Kind::Copying, &Cut::kind) == 0)
+    if (std::ranges::count(cuts, Cut::Kind::Copying, &Cut::kind) == 0)
       result.buffer = view(first, cuts, result);
     break;
   }

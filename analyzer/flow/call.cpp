@@ -34,6 +34,7 @@ std::size_t Call::positionalCount() const {
 }
 
 Call &Call::add(const Value &value) {
+  if (arguments.empty()) arguments.reserve(2);
   arguments.push_back({{value}});
   return *this;
 }
@@ -44,7 +45,9 @@ Call Call::dropping(std::size_t count) const {
 }
 
 Call Call::prefixed(const Vector<Argument> &leading) const {
-  Call longer{.arguments = leading, .method = method, .forks = forks};
+  Call longer{.method = method, .forks = forks};
+  longer.arguments.reserve(leading.size() + arguments.size());
+  longer.arguments.assign(leading.begin(), leading.end());
   longer.arguments.insert(longer.arguments.end(), arguments.begin(), arguments.end());
   return longer;
 }

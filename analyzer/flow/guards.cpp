@@ -3,6 +3,7 @@
 #include "source/text.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 namespace oomlint::flow {
@@ -18,6 +19,18 @@ std::vector<bool> reachable(const Site &site, ir::BlockId from, ir::BlockId star
       if (reached[block] && target != ir::kNone && flow.position(target) > flow.position(block))
         reached[target] = true;
   return reached;
+}
+
+/// The blocks from which `goal` follows within one iteration.
+std::vector<bool> leadingTo(const Site &site, ir::BlockId goal) {
+  const ir::ControlFlow &flow = site.unit->controlFlow(*site.function);
+  std::vector<bool> leads(site.function->blocks.size());
+  leads[goal] = true;
+  for (const ir::BlockId block : flow.order() | std::views::reverse)
+    for (const ir::BlockId target : site.function->blocks[block].instructions.back().targets)
+      if (target != ir::kNone && leads[target] && flow.position(target) > flow.position(block))
+        leads[block] = true;
+  return leads;
 }
 
 bool changes(const ir::Block &block, std::string_view condition) {
@@ -64,13 +77,17 @@ bool anyGuard(const Site &site, Test test, std::uint32_t from = 0) {
       blocks.begin());
   if (home == blocks.size()) return false;
   const ir::ControlFlow &flow = site.unit->controlFlow(*site.function);
+  const std::vector<bool> leading = leadingTo(site, static_cast<ir::BlockId>(home));
   for (const ir::BlockId id : flow.order()) {
     const ir::Instruction &branch = blocks[id].instructions.back();
     if (id == home) break;
     if (branch.op != ir::Op::Branch || flow.loopEnd(id) != 0 || branch.span.begin < from) continue;
+    const auto leadsHome = [&](ir::BlockId side) {
+      return leading[side] && flow.position(side) > flow.position(id);
+    };
+    if (leadsHome(branch.targets[0]) == leadsHome(branch.targets[1])) continue;
     const std::vector<bool> ifTrue = reachable(site, id, branch.targets[0]);
     const std::vector<bool> ifFalse = reachable(site, id, branch.targets[1]);
-    if (ifTrue[home] == ifFalse[home]) continue;
     std::vector<const ir::Block *> guarded;
     for (ir::BlockId other = 0; other < blocks.size(); ++other)
       if (ifTrue[other] == ifTrue[home] && ifFalse[other] == ifFalse[home])

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "flow/recycling.h"
 #include "source/id_index.h"
 
 #include <algorithm>
@@ -31,7 +32,7 @@ public:
     const std::span<const Id> ids = sets_[set];
     const auto dropped = std::ranges::find_if_not(ids, std::ref(keep));
     if (dropped == ids.end()) return set;
-    std::vector<Id> kept;
+    Vector<Id> kept;
     kept.reserve(ids.size());
     kept.assign(ids.begin(), dropped);
     std::copy_if(dropped + 1, ids.end(), std::back_inserter(kept), std::ref(keep));

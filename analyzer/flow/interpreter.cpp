@@ -11,13 +11,13 @@ using ir::Op;
 namespace {
 
 /// The instructions on which the register depends, in the order in which they run.
-std::vector<ir::Point> sliceOf(ir::Register reg, ir::Point user, const ir::Function &function) {
+Vector<ir::Point> sliceOf(ir::Register reg, ir::Point user, const ir::Function &function) {
   const auto isEarlier = [](const ir::Point &a, const ir::Point &b) {
     return std::pair(a.block, a.instruction) < std::pair(b.block, b.instruction);
   };
   // A definition comes before its uses, so taking the latest first brings repeats together.
-  std::priority_queue<ir::Point, std::vector<ir::Point>, decltype(isEarlier)> work;
-  std::vector<ir::Point> slice;
+  std::priority_queue<ir::Point, Vector<ir::Point>, decltype(isEarlier)> work;
+  Vector<ir::Point> slice;
   for (work.push(ir::soleDefinitionOf(reg, user, function)); !work.empty();) {
     const ir::Point next = work.top();
     work.pop();
@@ -337,7 +337,7 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
 Value Interpreter::evaluate(ObjectId scope, ir::Point user, ir::Register reg) {
   if (machine_.lazyDepth >= limit::kLazyDepth) return {};
   const Object &owner = object(scope);
-  const std::vector<ir::Point> slice = sliceOf(reg, user, *owner.function);
+  const Vector<ir::Point> slice = sliceOf(reg, user, *owner.function);
   if (slice.empty()) return {};
 
   const ContextId context = world_.contexts.obtain({&owner, scope}).first;

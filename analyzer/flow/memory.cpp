@@ -2,25 +2,8 @@
 
 namespace oomlint::flow {
 
-const Shared<Fields> *Memory::find(const State &state, ObjectId id) const {
-  const Shared<Fields> *own = state.heap.find(id);
-  return own ? own : published(id);
-}
-
-Shared<Fields> Memory::fields(const State &state, ObjectId id) const {
-  const Shared<Fields> *found = find(state, id);
-  return found ? *found : Shared<Fields>();
-}
-
-Value Memory::read(const State &state, Place place) const {
-  const Shared<Fields> *all = find(state, place.object);
-  const Value *value = all ? (*all)->find(place.field) : nullptr;
-  return value ? *value : Value::unset();
-}
-
 Fields &Memory::edit(State &state, ObjectId id) {
-  const bool isNew = !state.heap.find(id);
-  Shared<Fields> &own = state.heap[id];
+  const auto [own, isNew] = state.heap.obtain(id);
   if (const Shared<Fields> *initial = isNew ? published(id) : nullptr) own = *initial;
   return own.edit();
 }
@@ -125,6 +108,11 @@ bool Memory::joinFields(ObjectId id, Shared<Fields> &into, const Fields &from) {
   auto theirs = from.begin();
   auto ours = before->begin();
   while (theirs != from.end() || ours != before->end()) {
+    if (ours != before->end() && theirs != from.end() && *ours == *theirs) {
+      ++ours;
+      ++theirs;
+      continue;
+    }
     if (ours == before->end() || (theirs != from.end() && theirs->first < ours->first)) {
       into.edit()[theirs->first] = alone(*theirs);
       changed |= theirs->second.graphs != 0 && machine_.autograd.mayMatter(theirs->second.graphs);
@@ -165,6 +153,11 @@ bool Memory::joinBucket(Shared<Heap::Bucket> &into, const Heap::Bucket &from) {
   const Shared<Heap::Bucket> before = into;
   auto ours = before->begin();
   for (const auto &[id, theirs] : from) {
+    // Nearly all are untouched since the paths parted.
+    if (ours != before->end() && ours->first == id && ours->second.sameAs(theirs)) {
+      ++ours;
+      continue;
+    }
     for (; ours != before->end() && ours->first < id; ++ours)
       joinObject(ours->first, &ours->second, nullptr);
     joinObject(id, ours != before->end() && ours->first == id ? &(ours++)->second : nullptr,
@@ -176,7 +169,8 @@ bool Memory::joinBucket(Shared<Heap::Bucket> &into, const Heap::Bucket &from) {
 
 bool Memory::join(State &into, const State &from) {
   bool changed = false;
-  for (std::size_t index = 0; index < Heap::kBuckets; ++index)
+  const bool isSameHeap = into.heap.buckets.sameAs(from.heap.buckets);
+  for (std::size_t index = 0; index < Heap::kBuckets && !isSameHeap; ++index)
     if (const auto &theirs = (*from.heap.buckets)[index];
         !(*into.heap.buckets)[index].sameAs(theirs))
       changed |= joinBucket(into.heap.buckets.edit()[index], *theirs);

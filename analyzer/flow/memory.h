@@ -11,9 +11,16 @@ class Memory : Part {
 public:
   using Part::Part;
 
-  Shared<Fields> fields(const State &state, ObjectId id) const;
+  Shared<Fields> fields(const State &state, ObjectId id) const {
+    const Shared<Fields> *found = find(state, id);
+    return found ? *found : Shared<Fields>();
+  }
   /// Unset if the place was never written.
-  Value read(const State &state, Place place) const;
+  Value read(const State &state, Place place) const {
+    const Shared<Fields> *all = find(state, place.object);
+    const Value *value = all ? (*all)->find(place.field) : nullptr;
+    return value ? *value : Value::unset();
+  }
   Fields &edit(State &state, ObjectId id);
   void write(State &state, Place place, const Value &value) {
     edit(state, place.object)[place.field] = value;
@@ -46,7 +53,10 @@ private:
   bool joinFields(ObjectId id, Shared<Fields> &into, const Fields &from);
 
   /// Valid until the state or the published objects change.
-  const Shared<Fields> *find(const State &state, ObjectId id) const;
+  const Shared<Fields> *find(const State &state, ObjectId id) const {
+    const Shared<Fields> *own = state.heap.find(id);
+    return own ? own : published(id);
+  }
   const Shared<Fields> *published(ObjectId id) const {
     return id < published_.size() && published_[id].isSet() ? &published_[id] : nullptr;
   }

@@ -8,6 +8,7 @@ namespace {
 // Their addresses keep the different sorts of key apart.
 constexpr char kModuleKey = 0, kNameKey = 0, kImportKey = 0, kTypeKey = 0, kGlobalKey = 0;
 constexpr int kWildcardDepth = 4;
+const Symbol kBuiltIns("builtins");
 
 Symbol dotted(Symbol prefix, Symbol name) {
   struct Known {
@@ -152,7 +153,7 @@ Value Names::load(const State &state, Place variable) {
   if (builtin) {
     if (!declared && scope.unit->isPython() &&
         !scope.unit->outline(*scope.function).reassignedVariables.contains(variable.field))
-      return world_.reference(*builtin = external(dotted(Symbol("builtins"), variable.field)));
+      return world_.reference(*builtin = external(dotted(kBuiltIns, variable.field)));
   } else if (scope.target.kind == Kind::Object && declared == scope.function->variables.data()) {
     return scope.target;
   } else if (scope.lazy || scope.kind == ObjectKind::Class || machine_.lazyDepth > 0) {

@@ -53,24 +53,34 @@ private:
 template <typename Key, typename Mapped>
 class FlatMap {
 public:
+  FlatMap() = default;
+  /// A copy is made in order to be changed, so it has room for more.
+  FlatMap(const FlatMap &other) {
+    if (other.empty()) return;
+    entries_.reserve(other.size() + 1 + other.size() / 8);
+    entries_.assign(other.begin(), other.end());
+  }
+  FlatMap(FlatMap &&) noexcept = default;
+  FlatMap &operator=(const FlatMap &) = default;
+  FlatMap &operator=(FlatMap &&) noexcept = default;
+
   const Mapped *find(Key key) const {
-    // Comparing for equality is much cheaper than for order.
-    constexpr std::size_t kFew = 24;
-    if (entries_.size() <= kFew) {
-      for (const auto &entry : entries_)
-        if (entry.first == key) return &entry.second;
-      return nullptr;
-    }
-    const auto at = lowerBound(key);
+    const auto at = isScanned() ? scan(key) : lowerBound(key);
     return at != entries_.end() && at->first == key ? &at->second : nullptr;
   }
-  Mapped &operator[](Key key) {
+  /// With whether it is new.
+  std::pair<Mapped &, bool> obtain(Key key) {
     constexpr std::size_t kFirstCapacity = 4;
+    auto at = isScanned() ? scan(key) : entries_.cend();
+    if (at == entries_.cend()) at = lowerBound(key);
+    const auto place = at - entries_.cbegin();
+    const bool isNew = at == entries_.cend() || at->first != key;
     if (entries_.empty()) entries_.reserve(kFirstCapacity);
-    auto at = entries_.begin() + (lowerBound(key) - entries_.cbegin());
-    if (at == entries_.end() || at->first != key) at = entries_.insert(at, {key, Mapped{}});
-    return at->second;
+    if (isNew) entries_.insert(entries_.begin() + place, {key, Mapped{}});
+    return {entries_.begin()[place].second, isNew};
   }
+  Mapped &operator[](Key key) { return obtain(key).first; }
+  void reserve(std::size_t count) { entries_.reserve(count); }
   void erase(Key key) {
     if (find(key)) entries_.erase(lowerBound(key));
   }
@@ -86,9 +96,23 @@ public:
   std::size_t size() const { return entries_.size(); }
 
 private:
+  /// The order of two symbols takes a look at both their texts, unlike their equality.
+  bool isScanned() const {
+    constexpr std::size_t kFew = 48;
+    return std::is_same_v<Key, Symbol> && entries_.size() <= kFew;
+  }
+  auto scan(Key key) const {
+    auto at = entries_.begin();
+    while (at != entries_.end() && at->first != key) ++at;
+    return at;
+  }
+  /// No branch in it depends on the keys, which no processor could predict.
   auto lowerBound(Key key) const {
-    return std::partition_point(entries_.begin(), entries_.end(),
-                                [&](const auto &entry) { return entry.first < key; });
+    auto at = entries_.begin();
+    if (entries_.empty()) return at;
+    for (std::ptrdiff_t left = std::ssize(entries_); left > 1; left -= left / 2)
+      at += at[left / 2 - 1].first < key ? left / 2 : 0;
+    return at + (at->first < key ? 1 : 0);
   }
 
   Vector<std::pair<Key, Mapped>> entries_;
@@ -103,7 +127,10 @@ struct Heap {
   static constexpr std::size_t kBuckets = 16;
 
   const Shared<Fields> *find(ObjectId id) const { return (*buckets)[id % kBuckets]->find(id); }
-  Shared<Fields> &operator[](ObjectId id) { return buckets.edit()[id % kBuckets].edit()[id]; }
+  std::pair<Shared<Fields> &, bool> obtain(ObjectId id) {
+    return buckets.edit()[id % kBuckets].edit().obtain(id);
+  }
+  Shared<Fields> &operator[](ObjectId id) { return obtain(id).first; }
   void erase(ObjectId id) {
     if (find(id)) buckets.edit()[id % kBuckets].edit().erase(id);
   }

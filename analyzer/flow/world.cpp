@@ -4,12 +4,6 @@
 
 namespace oomlint::flow {
 
-ObjectId World::find(const Value &value, ObjectKind kind) const {
-  for (const ObjectId id : objectsOf(value))
-    if (objects[id].kind == kind) return id;
-  return 0;
-}
-
 Value World::joinDistinct(const Value &a, const Value &b) {
   constexpr std::size_t kMostObjects = 24;
   constexpr std::size_t kMostAnonymous = 3;

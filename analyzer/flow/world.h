@@ -154,7 +154,11 @@ struct World {
     return objectsOf(value).size() == 1 ? objectsOf(value)[0] : 0;
   }
   /// The first object of this kind that `value` may refer to, or 0.
-  ObjectId find(const Value &value, ObjectKind kind) const;
+  ObjectId find(const Value &value, ObjectKind kind) const {
+    for (const ObjectId id : objectsOf(value))
+      if (objects[id].kind == kind) return id;
+    return 0;
+  }
 
   /// Joins two values, and keeps the set of objects small.
   Value join(const Value &a, const Value &b) { return a == b ? a : joinDistinct(a, b); }

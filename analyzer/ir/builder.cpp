@@ -1,6 +1,7 @@
 #include "ir/builder.h"
 
 #include "source/input_error.h"
+#include "source/scoped_value.h"
 
 #include <algorithm>
 #include <utility>
@@ -11,7 +12,11 @@ namespace {
 constexpr std::size_t kMaxInstructions = 2'000'000;
 } // namespace
 
-Builder::Builder(Function function) : function_(std::move(function)) { startBlock(newBlock()); }
+Builder::Builder(Function function) : function_(std::move(function)) {
+  constexpr std::size_t kUsualBlock = 12;
+  pending_.reserve(kUsualBlock);
+  startBlock(newBlock());
+}
 
 Function Builder::finish() {
   const Span end{function_.span.file, function_.span.end - (function_.span.empty() ? 0 : 1),
@@ -27,8 +32,12 @@ void Builder::append(Instruction instruction) {
     throw InputError("a function is too large to analyse");
   if (current_ == kNone) startBlock(newBlock());
   const bool ends = instruction.isTerminator();
-  function_.blocks[current_].instructions.push_back(std::move(instruction));
-  if (ends) current_ = kNone;
+  pending_.push_back(std::move(instruction));
+  if (!ends) return;
+  const auto first = pending_.begin() + static_cast<std::ptrdiff_t>(firstPending_);
+  function_.blocks[std::exchange(current_, kNone)].instructions.assign(
+      std::make_move_iterator(first), std::make_move_iterator(pending_.end()));
+  pending_.erase(first, pending_.end());
 }
 
 Register Builder::newRegister() {
@@ -124,6 +133,7 @@ void Builder::popRegion() {
   regions_.pop_back();
   if (region.cleanup && region.unwind != kNone) {
     const BlockId resume = std::exchange(current_, kNone);
+    const ScopedValue setAside(firstPending_, pending_.size());
     startBlock(region.unwind);
     region.cleanup();
     leave(Op::Throw, {});

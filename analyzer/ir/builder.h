@@ -75,6 +75,10 @@ private:
   Function function_;
   std::vector<Region> regions_;
   BlockId current_ = kNone; ///< kNone after a terminator.
+  /// The instructions of the open blocks, innermost last. A block gets its own once it ends, so
+  /// that it has no room to spare.
+  std::vector<Instruction> pending_;
+  std::size_t firstPending_ = 0; ///< The current block's.
   Register nextRegister_ = 0;
   std::size_t instructionCount_ = 0;
 };

@@ -29,11 +29,19 @@ ControlFlow::ControlFlow(const Function &function)
       loopEnd_(function.blocks.size(), 0), innermostLoop_(function.blocks.size(), kNone),
       outerLoop_(function.blocks.size(), kNone) {
   if (function.blocks.empty()) return;
-  const std::vector<BlockId> blocks = reversePostOrder();
+  std::vector<BlockId> blocks = reversePostOrder();
   for (std::uint32_t i = 0; i < blocks.size(); ++i) position_[blocks[i]] = i;
-  findLoops(blocks);
-  layOut(blocks);
-  computeLiveness();
+  const auto goesBack = [&](BlockId block) {
+    return std::ranges::any_of(successors(function.blocks[block]), [&](BlockId next) {
+      return next != kNone && position_[next] <= position_[block];
+    });
+  };
+  if (std::ranges::any_of(blocks, goesBack)) {
+    findLoops(blocks);
+    layOut(blocks);
+  } else {
+    order_ = std::move(blocks);
+  }
   countRegisters();
 }
 
@@ -75,6 +83,7 @@ void ControlFlow::countRegisters() {
 
 std::vector<BlockId> ControlFlow::reversePostOrder() const {
   std::vector<BlockId> finished;
+  finished.reserve(function_.blocks.size());
   std::vector<bool> seen(function_.blocks.size());
   std::vector<std::pair<BlockId, std::size_t>> stack{{0, 0}};
   seen[0] = true;
@@ -145,7 +154,7 @@ void ControlFlow::layOut(const std::vector<BlockId> &blocks) {
   }
 }
 
-void ControlFlow::computeLiveness() {
+void ControlFlow::computeLiveness() const {
   for (const BlockId block : order_)
     for (const Instruction &instruction : function_.blocks[block].instructions)
       if (readsLocal(instruction))
@@ -185,6 +194,7 @@ void ControlFlow::computeLiveness() {
 }
 
 bool ControlFlow::liveAtStart(Symbol variable, BlockId block) const {
+  std::call_once(livenessComputed_, [this] { computeLiveness(); });
   const auto found = variableIndex_.find(variable);
   return found != variableIndex_.end() &&
          ((liveIn_[block][found->second / 64] >> (found->second % 64)) & 1U) != 0;

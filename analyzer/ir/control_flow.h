@@ -2,6 +2,7 @@
 
 #include "ir/ir.h"
 
+#include <mutex>
 #include <unordered_map>
 
 namespace oomlint::ir {
@@ -37,7 +38,7 @@ private:
   std::vector<BlockId> reversePostOrder() const;
   void findLoops(const std::vector<BlockId> &blocks);
   void layOut(const std::vector<BlockId> &blocks);
-  void computeLiveness();
+  void computeLiveness() const;
   void countRegisters();
   bool liveAtStart(Symbol variable, BlockId block) const;
 
@@ -47,9 +48,10 @@ private:
   std::vector<std::uint32_t> loopEnd_;
   std::vector<BlockId> innermostLoop_; ///< By block: a header, which is its own innermost loop.
   std::vector<BlockId> outerLoop_;     ///< By header.
-  std::unordered_map<Symbol, std::uint32_t> variableIndex_;
-  std::vector<Bits> liveIn_;
   std::vector<Registers> registers_;
+  mutable std::once_flag livenessComputed_; ///< Of most functions it is never asked.
+  mutable std::unordered_map<Symbol, std::uint32_t> variableIndex_;
+  mutable std::vector<Bits> liveIn_;
 };
 
 } // namespace oomlint::ir

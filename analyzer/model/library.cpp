@@ -32,11 +32,25 @@ void Library::bindFunction(std::string_view pattern, const Model *model) {
     functions_[Symbol(pattern)] = model;
     return;
   }
-  const std::size_t literals = pattern.size() - wildcards;
-  patterns_.insert(
-      std::ranges::upper_bound(patterns_, literals, std::greater(), &Pattern::literals),
-      {std::string(pattern), literals, pattern.find('*'), pattern.size() - pattern.rfind('*') - 1,
-       model});
+  const std::size_t head = pattern.find('*');
+  const Pattern added{.text = Symbol(pattern),
+                      .model = model,
+                      .literals = static_cast<std::uint32_t>(pattern.size() - wildcards),
+                      .serial = patternCount_++,
+                      .head = static_cast<std::uint32_t>(head),
+                      .endOfHead = head > 0 ? pattern[head - 1] : '\0',
+                      .last = pattern.back()};
+  std::vector<Pattern> &peers = patterns_[head > 0 ? static_cast<unsigned char>(pattern[0]) : 0];
+  peers.insert(std::ranges::upper_bound(peers, added, &Pattern::precedes), added);
+}
+
+bool Library::Pattern::matches(std::string_view name) const {
+  // Single bytes first: this runs for every outside name in every file.
+  if (name.size() < literals || (head > 0 && name[head - 1] != endOfHead) ||
+      (last != '*' && name.back() != last))
+    return false;
+  const std::string_view glob = text.view();
+  return name.ends_with(glob.substr(glob.rfind('*') + 1)) && matchGlob(glob, name, '.');
 }
 
 const Model *Library::find(const Table &table, Symbol name) {
@@ -46,19 +60,14 @@ const Model *Library::find(const Table &table, Symbol name) {
 
 const Model *Library::function(Symbol name) const {
   if (const Model *exact = exactFunction(name)) return exact;
-  const std::string_view text = name.view();
-  for (const Pattern &pattern : patterns_) {
-    const std::string_view glob = pattern.text;
-    // Single bytes first: this runs for every outside name in every file.
-    if (text.size() < pattern.literals ||
-        (pattern.head > 0 && text[pattern.head - 1] != glob[pattern.head - 1]) ||
-        (pattern.tail > 0 && text.back() != glob.back()))
-      continue;
-    if (text.starts_with(glob.substr(0, pattern.head)) &&
-        text.ends_with(glob.substr(glob.size() - pattern.tail)) && matchGlob(glob, text, '.'))
-      return pattern.model;
+  if (name.empty()) return nullptr;
+  const Pattern *best = nullptr;
+  for (const unsigned char initial : {name.view()[0], '\0'}) {
+    const auto found = std::ranges::find_if(
+        patterns_[initial], [&](const Pattern &pattern) { return pattern.matches(name.view()); });
+    if (found != patterns_[initial].end() && (!best || found->precedes(*best))) best = &*found;
   }
-  return nullptr;
+  return best ? best->model : nullptr;
 }
 
 std::vector<std::string> Library::methodsWith(Receiver on, Effect effect) const {
@@ -71,7 +80,8 @@ std::vector<std::string> Library::methodsWith(Receiver on, Effect effect) const 
 void Library::forEachFunction(
     const std::function<void(std::string_view, const Model &)> &visit) const {
   for (const auto &[name, model] : functions_) visit(name.view(), *model);
-  for (const Pattern &pattern : patterns_) visit(pattern.text, *pattern.model);
+  for (const std::vector<Pattern> &peers : patterns_)
+    for (const Pattern &pattern : peers) visit(pattern.text.view(), *pattern.model);
 }
 
 void Library::forEachMethod(

@@ -259,11 +259,18 @@ private:
   static constexpr std::size_t kReceivers = static_cast<std::size_t>(Receiver::Override) + 1;
 
   struct Pattern {
-    std::string text;
-    std::size_t literals;
-    std::size_t head; ///< Bytes before the first `*`, and after the last.
-    std::size_t tail;
+    Symbol text;
     const Model *model;
+    std::uint32_t literals;
+    std::uint32_t serial;
+    std::uint32_t head; ///< Bytes before the first `*`.
+    char endOfHead;
+    char last;
+
+    bool matches(std::string_view name) const;
+    bool precedes(const Pattern &other) const {
+      return literals != other.literals ? literals > other.literals : serial < other.serial;
+    }
   };
 
   static std::size_t index(Receiver on) { return static_cast<std::size_t>(on); }
@@ -273,7 +280,9 @@ private:
   std::deque<Shipper> shippers_;
   Table functions_;
   Table overrides_;
-  std::vector<Pattern> patterns_; ///< The most literal first.
+  /// By first byte, or at 0 for a wildcard. In each, the most literal come first.
+  std::array<std::vector<Pattern>, 256> patterns_;
+  std::uint32_t patternCount_ = 0;
   Table methods_[kReceivers];
   Table attributes_[kReceivers];
 };

@@ -240,8 +240,10 @@ ir::Register Lowering::slice(const Node &node) {
 ir::Register Lowering::call(const Node &node) {
   const Node &callee = node.child(Field::Function);
   const bool isMethod = callee.kind == Kind::Attribute;
-  std::vector<ir::Operand> operands{expression(isMethod ? callee.child(Field::Object) : callee)};
   const Node &arguments = node.child(Field::Arguments);
+  std::vector<ir::Operand> operands;
+  operands.reserve(1 + arguments.childCount());
+  operands.emplace_back(expression(isMethod ? callee.child(Field::Object) : callee));
   if (arguments.kind == Kind::GeneratorExpression) {
     operands.emplace_back(expression(arguments));
   } else {

@@ -1,5 +1,7 @@
 #include "python/scope.h"
 
+#include <utility>
+
 namespace oomlint::python {
 
 void forEachBoundName(const Node &target, const std::function<void(const Node &)> &visit) {
@@ -11,7 +13,7 @@ void forEachBoundName(const Node &target, const std::function<void(const Node &)
 
 void Scope::bind(Symbol name) {
   if (!name.empty() && !globals_.contains(name) && !nonlocals_.contains(name) &&
-      bound_.insert(name).second)
+      !std::exchange(bound_[name], true))
     ordered_.push_back(name);
 }
 
@@ -77,7 +79,7 @@ std::int64_t Scope::resolve(Symbol name) const {
   for (const Scope *scope = this; scope->outer_; scope = scope->outer_, ++depth) {
     if (depth > 0 && scope->kind_ == ir::FunctionKind::Class) continue; // methods do not see it
     if (scope->globals_.contains(name)) break;
-    if (scope->bound_.contains(name)) return depth;
+    if (scope->bound_.find(name)) return depth;
   }
   return ir::kGlobalScope;
 }

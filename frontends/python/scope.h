@@ -2,6 +2,7 @@
 
 #include "ir/ir.h"
 #include "python/syntax.h"
+#include "source/symbol_map.h"
 
 #include <functional>
 #include <unordered_set>
@@ -34,7 +35,7 @@ private:
   std::string_view text_;
   ir::FunctionKind kind_;
   const Scope *outer_;
-  std::unordered_set<Symbol> bound_;
+  SymbolMap<bool> bound_;
   std::vector<Symbol> ordered_;
   std::unordered_set<Symbol> globals_;
   std::unordered_set<Symbol> nonlocals_;

@@ -78,8 +78,33 @@ class A(B, *bases(1), meta=M):
 )py");
 }
 
+TEST(Deferral, GivesThatIrWhereChainsAreParsedApart) {
+  expectSameIr(R"py(
+@a.b(1).c
+async def f(self, a=b.c()):
+    self.x[i.j].y, z.w = a.b().c[1:d.e]()if not e.f()and g[0]else-h.i**j.k
+    v: A.B[C.D] | E[F] = w.x()
+    self.n += a.b.c.d.e.f.g.h.i.j.k.l.m.n.o.p.q(r.s).t
+    r = [*a.b(), await c.d(), (e := f.g() if h.i else j.k), lambda l=m.n: o.p()]
+    for q.r in s.t(): del u.v[w.x]
+    with a.b() as c.d, e[f.g]: raise h.I(j.k) from l.m
+    type(a).b[c.d] = print(e.f).g
+    return {k.a(): v.b[0] for k, v in c.items() if k.d}, "a.b".c.d(), (a.b).c.d
+)py");
+}
+
+TEST(Deferral, GivesThatIrForTheTextBetweenFields) {
+  expectSameIr(R"py(
+def f():
+    g(f"a b {c.d()} e {{f}} {h:>{i}.{j}f} k\n{l!r}\N{BULLET} {m[f'n {o} p']} q", f"none", f"")
+    return rf"\{a} \d {b=} c" f"""d " e
+    {f.g} h"""
+)py");
+}
+
 TEST(Deferral, FindsAnErrorAmongTheItemsOfALine) {
-  for (const std::string call : {"g(a,, b)", "g(a, b c)", "[a, k=1]"}) {
+  for (const std::string call :
+       {"g(a,, b)", "g(a, b c)", "[a, k=1]", "g(a.b=1)", "a.b() = 1", "a.b c.d", "(a.b := 1)"}) {
     const Unit unit = lowerWith(python::lowerOnDemand, "def f():\n  x = " + call + "\n");
     EXPECT_FALSE(unit.gapsIn(unit.allFunctions()).empty()) << call;
   }

@@ -1,8 +1,13 @@
+#include "source/lanes.h"
 #include "source/source_file.h"
 #include "source/symbol.h"
 #include "source/text.h"
 
 #include <gtest/gtest.h>
+
+#include <algorithm>
+#include <random>
+#include <set>
 
 namespace oomlint {
 namespace {
@@ -24,6 +29,34 @@ TEST(Symbol, IsEqualExactlyWhenItsTextIs) {
   EXPECT_EQ(Symbol("loss"), Symbol(std::string("lo") + "ss"));
   EXPECT_NE(Symbol("loss"), Symbol("Loss"));
   EXPECT_TRUE(Symbol("").empty());
+}
+
+TEST(Lanes, AgreeWithPlainLoopsAtEveryLengthAndPlace) {
+  std::mt19937 random(1); // NOLINT(bugprone-random-generator-seed): a test must repeat
+  const std::string_view alphabet = "aaab_Z09 .@[`{/:\xE9";
+  for (std::size_t round = 0; round < 2000; ++round) {
+    std::string text(round % 70, ' ');
+    for (char &c : text) c = alphabet[random() % (round % 2 == 0 ? alphabet.size() : 4)];
+    for (std::size_t at = 0; at <= text.size(); ++at) {
+      const auto from = text.begin() + static_cast<std::ptrdiff_t>(at);
+      ASSERT_EQ(endOfWord(text, at), std::find_if_not(from, text.end(), isWordByte) - text.begin());
+      ASSERT_EQ((findAny<'.', 'b'>(text, at)), std::min(text.find_first_of(".b", at), text.size()));
+      ASSERT_EQ(skipAll<'a'>(text, at), std::min(text.find_first_not_of('a', at), text.size()));
+      const std::string part = text.substr(at, random() % 40);
+      ASSERT_EQ(quickHash(text, at, part.size()), quickHash(part));
+      ASSERT_EQ(findText(text, part, at / 2), text.find(part, at / 2));
+      ASSERT_EQ(findText(text, "abba", at), text.find("abba", at));
+    }
+  }
+}
+
+TEST(Lanes, HashEveryByte) {
+  std::set<std::uint64_t> hashes;
+  std::size_t count = 0;
+  for (std::size_t size = 1; size < 50; ++size)
+    for (std::size_t at = 0; at < size; ++at, ++count)
+      hashes.insert(quickHash(std::string(size, 'a').replace(at, 1, "b")));
+  EXPECT_EQ(hashes.size(), count);
 }
 
 TEST(Text, FindsWholeWordsOnly) {

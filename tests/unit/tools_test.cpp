@@ -1,6 +1,7 @@
 #include "check/fixer.h"
 #include "cli/progress.h"
 #include "models.h"
+#include "project/python_modules.h"
 #include "project/python_survey.h"
 #include "report/report.h"
 #include "source/input_error.h"
@@ -27,6 +28,17 @@ TEST(ImportScan, FindsWhatAStatementMayLoad) {
   }
   EXPECT_EQ(modules, expected);
   EXPECT_EQ(namesTaken, (std::vector<std::size_t>{0, 0, 0, 1, 0, 2, 0, 0}));
+}
+
+TEST(PythonModules, ResolveAnImportAlikeWhicheverFileAskedFirst) {
+  const std::string root = testing::TempDir() + "oomlint_imports";
+  std::filesystem::create_directories(root + "/tools");
+  std::ofstream(root + "/tools/meters.py") << "import meters\n";
+  const Sources sources;
+  PythonModules modules(root, sources);
+  // It wraps a library of its own name, which its neighbours do not mean.
+  EXPECT_EQ(modules.findModule(root + "/tools/meters.py", "meters"), "");
+  EXPECT_EQ(modules.findModule(root + "/tools/train.py", "meters"), root + "/tools/meters.py");
 }
 
 TEST(Terminal, NeverPassesControlCharactersOn) {

@@ -40,7 +40,7 @@ PythonIndex::PythonIndex(std::vector<std::string> files, PythonModules &modules,
                          const Sources &sources, const model::Library &library, bool withNotes,
                          unsigned threads, const Store &store)
     : modules_(modules), sources_(sources), book_(library), withNotes_(withNotes),
-      files_(std::move(files)), entries_(files_.size()) {
+      threads_(threads), files_(std::move(files)), entries_(files_.size()) {
   system::parallelFor(files_.size(), threads, [&](std::size_t index) {
     if (store.load && store.load(files_[index], entries_[index])) return;
     scan(index);
@@ -107,7 +107,7 @@ std::vector<SurveyedFile> PythonIndex::surveyed() const {
 }
 
 void PythonIndex::prospect() {
-  prospects_ = findProspects(surveyed(), withNotes_);
+  prospects_ = findProspects(surveyed(), withNotes_, threads_);
   unused_.reset();
   digest_ = 0;
   for (const Prospects &each : prospects_) digest_ = digest_ * 0x9e3779b97f4a7c15 + each.digest;

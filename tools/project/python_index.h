@@ -77,6 +77,7 @@ private:
   const Sources &sources_;
   CueBook book_;
   bool withNotes_;
+  unsigned threads_;
 
   std::vector<std::string> files_; ///< Sorted.
   std::vector<Entry> entries_;

@@ -32,81 +32,100 @@ std::vector<std::string_view> boundNames(std::string_view text) {
   return names;
 }
 
-} // namespace
-
-const PythonModules::Listing &PythonModules::list(const fs::path &folder) {
-  const std::scoped_lock lock(mutex_);
-  const auto [known, isNew] = listings_.try_emplace(folder.string());
-  std::error_code error;
-  for (auto entry = isNew ? fs::directory_iterator(folder, error) : fs::directory_iterator();
-       !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    std::error_code ignored;
-    if (entry->is_directory(ignored))
-      known->second.folders.insert(entry->path().filename().string());
-    else if (entry->path().extension() == ".py")
-      known->second.modules.insert(entry->path().stem().string());
-  }
-  return known->second;
+// Paths are plain text here, since std::filesystem::path would cost more than the search.
+std::string parentOf(std::string_view path) {
+  const std::size_t slash = path.rfind('/');
+  return slash == std::string_view::npos
+             ? ""
+             : std::string(path.substr(0, slash + (slash == 0 ? 1 : 0)));
 }
 
-std::string PythonModules::findIn(const fs::path &start, std::string_view dotted) {
-  fs::path folder = start;
+std::string below(std::string folder, std::string_view name) {
+  if (!folder.ends_with('/')) folder += '/';
+  return std::move(folder.append(name));
+}
+
+} // namespace
+
+const PythonModules::Listing &PythonModules::list(const std::string &folder) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = listings_.find(folder); known != listings_.end()) return known->second;
+  }
+  Listing listing;
+  std::error_code error;
+  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
+       entry.increment(error)) {
+    const std::string_view path = entry->path().native();
+    const std::string_view name = path.substr(path.rfind('/') + 1);
+    if (std::error_code ignored; entry->is_directory(ignored))
+      listing.folders.emplace(name);
+    else if (name.ends_with(".py") && name != ".py")
+      listing.modules.emplace(name.substr(0, name.rfind('.')));
+  }
+  const std::scoped_lock lock(mutex_);
+  return listings_.try_emplace(folder, std::move(listing)).first->second;
+}
+
+std::string PythonModules::findIn(std::string folder, std::string_view dotted) {
   const std::vector<std::string_view> parts = split(dotted, '.');
   for (const std::string_view &part : parts) {
     const Listing &listing = list(folder);
     const bool isFolder = listing.folders.contains(part);
+    const bool isModule = &part == &parts.back() && listing.modules.contains(part);
+    if (!isFolder && !isModule) return "";
+    folder = below(std::move(folder), part);
     // A package wins over a module of the same name, and a module over a plain folder.
-    if (&part == &parts.back() && listing.modules.contains(part) &&
-        !(isFolder && isPackage(folder / part)))
-      return (folder / part).string() + ".py";
-    if (!isFolder) return "";
-    folder /= part;
+    if (isModule && !(isFolder && isPackage(folder))) return folder + ".py";
   }
-  if (isPackage(folder)) return (folder / "__init__.py").string();
-  return list(folder).modules.empty() && !parts.empty() ? "" : folder.string();
+  if (isPackage(folder)) return below(std::move(folder), "__init__.py");
+  return list(folder).modules.empty() && !parts.empty() ? "" : folder;
 }
 
-std::vector<fs::path> PythonModules::searchPath(const fs::path &folder) {
+const PythonModules::SearchPath &PythonModules::searchPath(const std::string &folder) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = searchPaths_.find(folder); known != searchPaths_.end())
+      return known->second;
+  }
   // Which folder a script is started from is unknown, so try each likely one, nearest first.
-  std::vector<fs::path> outsidePackages;
-  std::vector<fs::path> packages;
-  for (fs::path level = folder;; level = level.parent_path()) {
-    (isPackage(level) ? packages : outsidePackages).push_back(level);
-    if (level == root_ || !level.has_relative_path()) break;
+  SearchPath outsidePackages;
+  SearchPath packages;
+  for (std::string level = folder;; level = parentOf(level)) {
+    (isPackage(level) ? packages : outsidePackages).emplace_back(level, &list(level));
+    if (level == root_.native() || level == parentOf(level)) break;
   }
   for (const char *layout : {"src", "python", "lib"})
-    if (list(root_).folders.contains(layout)) outsidePackages.push_back(root_ / layout);
+    if (list(root_).folders.contains(layout))
+      outsidePackages.emplace_back(root_ / layout, &list(root_ / layout));
   outsidePackages.insert(outsidePackages.end(), packages.begin(), packages.end());
-  return outsidePackages;
+  const std::scoped_lock lock(mutex_);
+  return searchPaths_.try_emplace(folder, std::move(outsidePackages)).first->second;
 }
 
 std::string PythonModules::findModule(const std::string &importer, std::string_view name) {
-  const std::string folderName = importer.substr(0, importer.rfind('/') + 1);
-  const std::string key = folderName + '\0' + std::string(name);
-  {
-    const std::scoped_lock lock(mutex_);
-    if (const auto known = found_.find(key); known != found_.end()) return known->second;
-  }
-  fs::path folder = fs::path(importer).parent_path();
-  std::string path;
+  std::string folder = parentOf(importer);
   if (name.starts_with('.')) {
     for (name.remove_prefix(1); name.starts_with('.'); name.remove_prefix(1))
-      folder = folder.parent_path();
-    path = findIn(folder, name);
-  } else {
-    for (const fs::path &base : searchPath(folder))
-      if (path.empty() || path == importer) path = findIn(base, name);
-    // The root may itself be a package, which imports itself by name.
-    if (path.empty() && isPackage(root_) &&
-        name.substr(0, name.find('.')) == root_.filename().string())
-      path = findIn(root_.parent_path(), name);
+      folder = parentOf(folder);
+    return findIn(std::move(folder), name);
   }
-  const std::scoped_lock lock(mutex_);
-  return found_[key] = path;
+  std::string path;
+  const std::string_view top = name.substr(0, name.find('.'));
+  for (const auto &[base, listing] : searchPath(folder)) {
+    if (!path.empty() && path != importer) break;
+    path =
+        listing->folders.contains(top) || listing->modules.contains(top) ? findIn(base, name) : "";
+  }
+  // The root may itself be a package, which imports itself by name.
+  const std::string_view root = root_.native();
+  if (path.empty() && top == root.substr(root.rfind('/') + 1) && isPackage(root_))
+    path = findIn(parentOf(root), name);
+  return path;
 }
 
 std::string PythonModules::findSubmodule(const std::string &package, std::string_view name) {
-  if (package.ends_with("/__init__.py")) return findIn(fs::path(package).parent_path(), name);
+  if (package.ends_with("/__init__.py")) return findIn(parentOf(package), name);
   return package.ends_with(".py") ? "" : findIn(package, name);
 }
 

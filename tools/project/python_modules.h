@@ -39,20 +39,19 @@ private:
     std::set<std::string, std::less<>> modules; ///< Without ".py".
     std::set<std::string, std::less<>> folders;
   };
+  using SearchPath = std::vector<std::pair<std::string, const Listing *>>;
 
-  const Listing &list(const std::filesystem::path &folder);
-  bool isPackage(const std::filesystem::path &folder) {
-    return list(folder).modules.contains("__init__");
-  }
-  std::string findIn(const std::filesystem::path &folder, std::string_view dotted);
-  std::vector<std::filesystem::path> searchPath(const std::filesystem::path &folder);
+  const Listing &list(const std::string &folder);
+  bool isPackage(const std::string &folder) { return list(folder).modules.contains("__init__"); }
+  std::string findIn(std::string folder, std::string_view dotted);
+  const SearchPath &searchPath(const std::string &folder);
 
   std::filesystem::path root_;
   const Sources &sources_;
 
   std::mutex mutex_; ///< Guards all below.
   std::unordered_map<std::string, Listing> listings_;
-  std::unordered_map<std::string, std::string> found_;
+  std::unordered_map<std::string, SearchPath> searchPaths_; ///< By the importers' folder.
   /// Of source text. Its IR is up to fifteen times as large.
   static constexpr std::size_t kBytesKept = 8'000'000;
   RecentlyUsed<const ir::Unit> units_{kBytesKept};

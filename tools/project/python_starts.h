@@ -41,6 +41,7 @@ struct SurveyedFile {
 };
 
 /// Hands the cues of each piece on to those that mention it, across the project.
-std::vector<Prospects> findProspects(const std::vector<SurveyedFile> &files, bool withNotes);
+std::vector<Prospects> findProspects(const std::vector<SurveyedFile> &files, bool withNotes,
+                                     unsigned threads);
 
 } // namespace oomlint
