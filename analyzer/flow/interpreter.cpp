@@ -220,7 +220,8 @@ void Interpreter::runFrom(Schedule &schedule, State state, const ir::Instruction
     if (state.alive) follow(state, *at, result.value);
     if (state.alive && machine_.watch.isOn()) machine_.watch.onInstruction(state, result.value);
     if (at->result != ir::kNone && state.alive) state.registers[at->result] = result;
-    for (State &raised : std::exchange(frame.raised, {})) unwind(schedule, std::move(raised));
+    if (!frame.raised.empty())
+      for (State &raised : std::exchange(frame.raised, {})) unwind(schedule, std::move(raised));
     for (Outcome &fork : forks) {
       if (at->result != ir::kNone) fork.state.registers[at->result] = {fork.value, {}, at};
       runFrom(schedule, std::move(fork.state), at + 1);

@@ -13,8 +13,8 @@ bool read(Trait trait, const ir::Unit &unit, const ir::Function &function,
   const std::string_view code =
       &function == &unit.function(0) ? unit.code() : unit.code(function.span);
   const auto isShorterThan = [&](std::ptrdiff_t limit) {
-    return unit.isPython() ? std::ranges::count_if(code, [](char c) { return c > ' '; }) <= limit
-                           : std::ssize(code) < limit * 3 / 2;
+    if (!unit.isPython()) return std::ssize(code) < limit * 3 / 2;
+    return std::ranges::none_of(code, [&](char c) { return (limit -= c > ' ' ? 1 : 0) < 0; });
   };
   switch (trait) {
   case Trait::Small: return isShorterThan(kSmallBytes);

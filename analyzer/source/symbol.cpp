@@ -4,9 +4,10 @@
 #include "source/text.h"
 
 #include <array>
-#include <deque>
+#include <memory_resource>
 #include <mutex>
 #include <utility>
+#include <vector>
 
 namespace oomlint {
 namespace {
@@ -17,7 +18,7 @@ struct Slot {
   const Symbol::Entry *entry = nullptr;
 
   bool holds(std::string_view text, std::uint64_t textHash) const {
-    return hash == textHash && entry && entry->text == text;
+    return hash == textHash && entry && entry->text() == text;
   }
 };
 
@@ -25,12 +26,15 @@ class Shard {
 public:
   const Symbol::Entry *intern(std::string_view text, std::uint64_t hash) {
     const std::scoped_lock lock(mutex_);
-    if (2 * entries_.size() >= slots_.size())
+    if (2 * count_ >= slots_.size())
       for (const Slot &old : std::exchange(slots_, std::vector<Slot>(2 * slots_.size())))
-        if (old.entry) slotFor(old.entry->text, old.hash) = old;
+        if (old.entry) slotFor(old.entry->text(), old.hash) = old;
     Slot &slot = slotFor(text, hash);
-    if (!slot.entry)
-      slot = {hash, &entries_.emplace_back(Symbol::Entry{stableHash(text), std::string(text)})};
+    if (slot.entry) return slot.entry;
+    void *block = memory_.allocate(sizeof(Symbol::Entry) + text.size(), alignof(Symbol::Entry));
+    text.copy(static_cast<char *>(block) + sizeof(Symbol::Entry), text.size());
+    ++count_;
+    slot = {hash, new (block) Symbol::Entry{stableHash(text), text.size()}};
     return slot.entry;
   }
 
@@ -42,7 +46,8 @@ private:
   }
 
   std::mutex mutex_;
-  std::deque<Symbol::Entry> entries_;
+  std::pmr::monotonic_buffer_resource memory_;
+  std::size_t count_ = 0;
   std::vector<Slot> slots_{64};
 };
 

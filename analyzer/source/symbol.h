@@ -13,9 +13,7 @@ public:
   Symbol() = default;
   explicit Symbol(std::string_view text);
 
-  std::string_view view() const {
-    return entry_ ? std::string_view(entry_->text) : std::string_view();
-  }
+  std::string_view view() const { return entry_ ? entry_->text() : std::string_view(); }
   std::string str() const { return std::string(view()); }
   bool empty() const { return entry_ == nullptr; }
   std::uint64_t hash() const { return entry_ ? entry_->hash : 0; }
@@ -28,9 +26,12 @@ public:
     return hash() != other.hash() ? hash() < other.hash() : view() < other.view();
   }
 
+  /// Its text follows it in memory.
   struct Entry {
     std::uint64_t hash;
-    std::string text;
+    std::size_t size;
+
+    std::string_view text() const { return {reinterpret_cast<const char *>(this + 1), size}; }
   };
 
 private:

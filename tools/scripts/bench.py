@@ -9,7 +9,7 @@ import sys
 import tempfile
 import time
 import zipfile
-from collections.abc import Callable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -20,6 +20,8 @@ PEER = "torch-preflight==0.5.0"
 OOMLINT = [str(ROOT / "build/bin/oomlint"), "check", "--isolated", "--exit-zero"]
 RUFF = [str(ROOT / "build/venv/bin/ruff"), "check", "--isolated", "--exit-zero", "--no-cache"]
 COLD = [*OOMLINT, "--no-cache"]
+SAMPLE = 25  # files that are edited, or checked alone
+GOAL = 0.25  # for those, of Ruff's time for the whole tree
 
 
 class Cost(NamedTuple):
@@ -41,8 +43,8 @@ def measure(command: list[str], folder: Path) -> Cost:
     return Cost(wall, used.ru_utime + used.ru_stime, used.ru_maxrss / 1000)
 
 
-def median(runs: int, run: Callable[[], Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*(run() for _ in range(runs)), strict=True)))
+def median(costs: Iterable[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*costs, strict=True)))
 
 
 def download(package: str) -> Path:
@@ -84,13 +86,15 @@ def compare(tree: Path, files: list[Path], runs: int, peer: list[str] | None) ->
 
     def spread(costs: list[Cost]) -> str:
         ratios = [cost.wall / ruff.wall for cost in costs]
-        return f"{statistics.median(ratios):.2f} × (up to {max(ratios):.1f} ×)"
+        within = f"{sum(ratio <= GOAL for ratio in ratios)} of {len(ratios)}"
+        return f"{statistics.median(ratios):.2f} ×, {max(ratios):.2f} ×, {within}"
 
-    ruff = median(runs, lambda: measure(RUFF, tree))
-    two = median(runs, lambda: measure([*COLD, "-j2"], tree))
-    one = median(runs, lambda: measure([*COLD, "-j1"], tree))
+    # They take turns, since the machine's speed may drift.
+    commands = RUFF, [*COLD, "-j2"], [*COLD, "-j1"]
+    rounds = [[measure(command, tree) for command in commands] for _ in range(runs)]
+    ruff, two, one = map(median, zip(*rounds, strict=True))
     # What one file costs depends on who imports it, so they are taken from all over the tree.
-    sample = [files[len(files) * (2 * part + 1) // 10] for part in range(5)]
+    sample = [files[len(files) * (2 * part + 1) // (2 * SAMPLE)] for part in range(SAMPLE)]
     alone = [measure([*COLD, str(file)], tree) for file in sample]
     measure(OOMLINT, tree)
     return [
@@ -107,7 +111,7 @@ def compare(tree: Path, files: list[Path], runs: int, peer: list[str] | None) ->
 
 def scaling(source: Path, scratch: Path, runs: int) -> None:
     def cost(name: str) -> Cost:
-        return median(runs, lambda: measure(COLD, scratch / name))
+        return median(measure(COLD, scratch / name) for _ in range(runs))
 
     script = (ROOT / "tests/examples/train.py").read_text()
     for times in 1, 10:
@@ -128,6 +132,7 @@ def main() -> None:
     parser.add_argument("folders", nargs="*", type=Path, help="the default is the pinned packages")
     parser.add_argument("--runs", type=int, default=3, help="the median of these is shown")
     parser.add_argument("--no-peer", action="store_true", help="leave out the slow torch-preflight")
+    parser.add_argument("--no-scaling", action="store_true", help="do not run ten copies of a tree")
     args = parser.parse_args()
 
     WORK.mkdir(parents=True, exist_ok=True)
@@ -144,8 +149,10 @@ def main() -> None:
             tree = Path(scratch, "tree")
             cells = compare(tree, copy_project(folder, tree), args.runs, peer)
         print(f"| {folder.resolve().name} | {' | '.join(cells)} |", flush=True)
-    with tempfile.TemporaryDirectory(dir=WORK) as scratch:
-        scaling(min(folders, key=sizes.__getitem__).resolve(), Path(scratch), args.runs)
+    print(f"\nFor one file: the median, the worst, and how many are within {GOAL} ×.")
+    if not args.no_scaling:
+        with tempfile.TemporaryDirectory(dir=WORK) as scratch:
+            scaling(min(folders, key=sizes.__getitem__).resolve(), Path(scratch), args.runs)
 
 
 if __name__ == "__main__":
