@@ -1,6 +1,7 @@
 #include "check/fixer.h"
 #include "cli/progress.h"
 #include "models.h"
+#include "project/discovery.h"
 #include "project/python_modules.h"
 #include "project/python_survey.h"
 #include "report/report.h"
@@ -39,6 +40,32 @@ TEST(PythonModules, ResolveAnImportAlikeWhicheverFileAskedFirst) {
   // It wraps a library of its own name, which its neighbours do not mean.
   EXPECT_EQ(modules.findModule(root + "/tools/meters.py", "meters"), "");
   EXPECT_EQ(modules.findModule(root + "/tools/train.py", "meters"), root + "/tools/meters.py");
+}
+
+TEST(Discovery, TellsProjectsApartBeforeAndAfterAWalk) {
+  namespace fs = std::filesystem;
+  const std::string root = fs::canonical(testing::TempDir()) / "oomlint_discovery";
+  fs::remove_all(root);
+  for (const char *file : {".git/HEAD", "a.py", ".py", "folder.py/b.cu", "module/.git",
+                           "module/c.py", "own/.oomlint.toml", "own/d.py", "plain/pyproject.toml",
+                           "plain/e.py", "conda/conda-meta/history", "conda/f.py"}) {
+    fs::create_directories(fs::path(root + "/" + file).parent_path());
+    std::ofstream(root + "/" + file) << "\n";
+  }
+  fs::create_symlink("a.py", root + "/link.py");
+  fs::create_directory_symlink("plain", root + "/linked.py");
+  const std::vector expected{root + "/a.py", root + "/folder.py/b.cu", root + "/link.py",
+                             root + "/plain/e.py"};
+  for (const bool walks : {false, true}) {
+    Discovery discovery({});
+    std::vector<Problem> problems;
+    EXPECT_EQ(discovery.walk(walks ? root : root + "/missing", problems).size(), walks ? 6 : 0);
+    EXPECT_EQ(problems.size(), walks ? 0 : 1);
+    EXPECT_EQ(discovery.rootOf(root + "/module/c.py"), root + "/module");
+    EXPECT_EQ(discovery.rootOf(root + "/own/d.py"), root + "/own");
+    EXPECT_EQ(discovery.rootOf(root + "/plain/e.py"), root);
+    EXPECT_EQ(discovery.filesOfProject(root), expected);
+  }
 }
 
 TEST(Terminal, NeverPassesControlCharactersOn) {

@@ -51,8 +51,9 @@ RuleSet selectedRules(const Config &config, const CheckOptions &options) {
   return rules;
 }
 
-RuleSet rulesFor(const fs::path &file, const Project &project, const CheckOptions &options) {
-  RuleSet rules = selectedRules(project.config, options);
+/// What is left of the project's rules in one file.
+RuleSet rulesFor(const std::string &file, RuleSet rules, const Project &project,
+                 const CheckOptions &options) {
   for (const auto &[pattern, selectors] : project.config.perFileIgnores) {
     IgnoreRules matcher;
     matcher.add((options.config.file.empty() ? project.root : fs::current_path()).string(),
@@ -79,7 +80,7 @@ void collectFiles(const std::string &argument, Discovery &discovery, const Check
   const fs::path path = sourcePath(argument);
   result.anyExcluded |= options.forceExclude && discovery.isExcluded(path);
   if (options.forceExclude && discovery.isExcluded(path)) return;
-  const auto language = languageOf(path);
+  const auto language = languageOf(path.string());
   if (language)
     result.files.insert(path.string());
   else
@@ -111,7 +112,9 @@ void checkFilesOf(const fs::path &root, const std::set<std::string> &files, Disc
           : once.emplace(root, std::move(config), discovery.filesOfProject(root), files, options,
                          sources);
   const Project &project = state.project();
-  for (const std::string &file : files) result.rules[file] = rulesFor(file, project, options);
+  const RuleSet selected = selectedRules(project.config, options);
+  for (const std::string &file : files)
+    result.rules[file] = rulesFor(file, selected, project, options);
 
   Suppressions suppressions;
   const auto report = [&](std::vector<Finding> findings) {
@@ -122,7 +125,8 @@ void checkFilesOf(const fs::path &root, const std::set<std::string> &files, Disc
           (finding.severity != Severity::Note || isOwnNote))
         finding.severity = severity->second;
       if (!suppressions.hide(finding) && finding.severity >= options.minSeverity &&
-          rulesFor(finding.location.file->path(), project, options).contains(finding.rule))
+          rulesFor(finding.location.file->path(), selected, project, options)
+              .contains(finding.rule))
         result.findings.push_back(std::move(finding));
     }
   };
@@ -149,7 +153,7 @@ CheckResult check(const std::vector<std::string> &paths, const CheckOptions &opt
   Discovery discovery(options.config);
   for (const std::string &path : paths) collectFiles(path, discovery, options, sources, result);
 
-  std::map<fs::path, std::set<std::string>> byProject;
+  std::map<std::string, std::set<std::string>> byProject;
   for (const std::string &file : result.files) {
     if (languageOf(file) == ir::Language::Cpp && NativeFiles::frontend().empty())
       result.leftOut.push_back(file);

@@ -21,7 +21,7 @@ namespace {
 namespace fs = std::filesystem;
 
 std::shared_ptr<const ir::Unit> lowerFile(const fs::path &file) {
-  const auto language = languageOf(file);
+  const auto language = languageOf(file.string());
   if (!language) throw InputError("not a Python, C, C++ or CUDA source file");
   const Sources sources;
   if (language == ir::Language::Python) {
@@ -29,7 +29,7 @@ std::shared_ptr<const ir::Unit> lowerFile(const fs::path &file) {
     return std::make_shared<const ir::Unit>(python::lower(*source), std::vector{source});
   }
   Discovery discovery({.isolated = true});
-  const fs::path root = discovery.rootOf(file);
+  const fs::path root = discovery.rootOf(file.string());
   const Config config = configFileIn(root).empty() ? Config{} : readConfig(configFileIn(root));
   const std::vector<std::string> files = discovery.filesOfProject(root);
   return NativeFiles(root, config, files, sources, rules::builtinLibrary().hints)

@@ -2,11 +2,12 @@
 
 #include "ir/ir.h"
 #include "project/config.h"
+#include "system/system.h"
 
 #include <filesystem>
-#include <map>
 #include <optional>
 #include <string>
+#include <unordered_map>
 #include <vector>
 
 namespace oomlint {
@@ -23,13 +24,14 @@ struct Problem {
   auto operator<=>(const Problem &) const = default;
 };
 
-std::optional<ir::Language> languageOf(const std::filesystem::path &path);
+std::optional<ir::Language> languageOf(std::string_view path);
 inline bool isPython(const std::string &file) {
   return file.ends_with(".py") || file.ends_with(".ipynb");
 }
 std::vector<std::string> pythonFilesIn(std::vector<std::string> files);
 
-/// Finds source files and the projects that they belong to. Paths are absolute.
+/// Finds source files and the projects that they belong to. Paths are absolute. Each folder is
+/// read once, so one object serves one check.
 class Discovery {
 public:
   explicit Discovery(ConfigChoice choice) : choice_(std::move(choice)) {}
@@ -38,19 +40,25 @@ public:
   bool isExcluded(const std::filesystem::path &file);
 
   /// The nearest folder with a config file or .git, else the topmost package, else the file's own.
-  std::filesystem::path rootOf(const std::filesystem::path &file);
+  std::string rootOf(std::string_view file);
   /// The source files below `folder`, sorted, without what is ignored, excluded or an environment.
   std::vector<std::string> walk(const std::filesystem::path &folder,
-                                std::vector<Problem> &problems) const;
+                                std::vector<Problem> &problems);
 
   /// Those that belong to the project at `root`, and not to another one inside it.
   std::vector<std::string> filesOfProject(const std::filesystem::path &root);
 
 private:
-  std::filesystem::path markedRoot(const std::filesystem::path &folder);
+  class Walk;
+
+  /// The folders and source files in it, and the files that bear on a walk.
+  const system::Listing &list(const std::string &folder);
+  bool isMarked(const std::string &folder) const;
+  const std::string &markedRoot(const std::string &folder);
 
   ConfigChoice choice_;
-  std::map<std::filesystem::path, std::filesystem::path> markedRoots_;
+  std::unordered_map<std::string, system::Listing> listings_;
+  std::unordered_map<std::string, std::string> markedRoots_;
 };
 
 } // namespace oomlint

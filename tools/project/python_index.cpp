@@ -209,12 +209,12 @@ PythonIndex::functionsThatMention(const std::set<std::uint32_t> &names) const {
   const WantedNames wanted(names);
   std::set<std::uint32_t> mentionedElsewhere;
   for (std::size_t index = 0; index < files_.size(); ++index) {
+    if (flow::isInTestFolder(files_[index])) continue;
     const Survey &survey = entries_[index].survey;
     for (const Survey::Piece &piece : survey.pieces) {
       for (const std::uint32_t mention : survey.mentionsOf(piece)) {
         const std::uint32_t name = Survey::nameIn(mention);
-        if (!wanted.hasNameOf(mention) || piece.name == name || flow::isInTestFolder(files_[index]))
-          continue;
+        if (!wanted.hasNameOf(mention) || piece.name == name) continue;
         if (piece.kind == Survey::Kind::Function)
           functions[name].insert(piece.name);
         else

@@ -1,8 +1,10 @@
 #include "project/python_modules.h"
 
+#include "project/paths.h"
 #include "python/frontend.h"
 #include "source/input_error.h"
 #include "source/text.h"
+#include "system/system.h"
 
 #include <algorithm>
 #include <utility>
@@ -32,19 +34,6 @@ std::vector<std::string_view> boundNames(std::string_view text) {
   return names;
 }
 
-// Paths are plain text here, since std::filesystem::path would cost more than the search.
-std::string parentOf(std::string_view path) {
-  const std::size_t slash = path.rfind('/');
-  return slash == std::string_view::npos
-             ? ""
-             : std::string(path.substr(0, slash + (slash == 0 ? 1 : 0)));
-}
-
-std::string below(std::string folder, std::string_view name) {
-  if (!folder.ends_with('/')) folder += '/';
-  return std::move(folder.append(name));
-}
-
 } // namespace
 
 const PythonModules::Listing &PythonModules::list(const std::string &folder) {
@@ -53,12 +42,8 @@ const PythonModules::Listing &PythonModules::list(const std::string &folder) {
     if (const auto known = listings_.find(folder); known != listings_.end()) return known->second;
   }
   Listing listing;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder, error); !error && entry != fs::directory_iterator();
-       entry.increment(error)) {
-    const std::string_view path = entry->path().native();
-    const std::string_view name = path.substr(path.rfind('/') + 1);
-    if (std::error_code ignored; entry->is_directory(ignored))
+  for (const auto &[name, isFolder, isLink] : system::listFolder(folder).entries) {
+    if (isFolder)
       listing.folders.emplace(name);
     else if (name.ends_with(".py") && name != ".py")
       listing.modules.emplace(name.substr(0, name.rfind('.')));

@@ -1,9 +1,9 @@
 #include "project/python_starts.h"
 
 #include "project/python_links.h"
+#include "system/system.h"
 
 #include <algorithm>
-#include <ranges>
 #include <utility>
 
 namespace oomlint {
@@ -48,14 +48,10 @@ Cues handedOn(Cues cues) {
          (has(cues, cue::kNetworkMethod | cue::kSwitchesGrad) ? cue::kHelps : 0);
 }
 
-auto edgesOf(const std::vector<Links> &links, std::vector<Links::Edge> Links::*kind) {
-  return links | std::views::transform(kind) | std::views::join;
-}
-
 class Spread {
 public:
   Spread(const std::vector<SurveyedFile> &files, unsigned threads)
-      : files_(files), links_(findLinks(files, threads)) {
+      : files_(files), threads_(threads), links_(findLinks(files, threads)) {
     std::size_t pieces = 0;
     for (const SurveyedFile &file : files) pieces += file.survey->pieces.size();
     nodes_.reserve(pieces);
@@ -64,10 +60,11 @@ public:
       for (const Piece &piece : files[file].survey->pieces)
         nodes_.push_back({piece, file, piece.cues});
     }
-    for (const Links &run : links_)
+    for (const Links &run : links_) {
       for (const std::uint32_t user : run.callersOfWork) nodes_[user].cues |= cue::kBelow;
-    for (const Links::Edge &edge : edgesOf(links_, &Links::edges))
-      if (nodes_[edge.user].piece.kind == Kind::Variable) variableEdges_.push_back(edge);
+      for (const Links::Edge &edge : run.edges)
+        if (nodes_[edge.user].piece.kind == Kind::Variable) variableEdges_.push_back(edge);
+    }
   }
 
   std::vector<Prospects> run(bool withNotes) && {
@@ -122,7 +119,17 @@ private:
     std::vector<Cues> before;
     before.reserve(nodes_.size());
     for (const Node &node : nodes_) before.push_back(node.cues);
-    for (const auto &[user, meant] : edgesOf(links_, &Links::edges)) {
+    system::parallelFor(links_.size(), threads_,
+                        [&](std::size_t run) { spreadAlong(links_[run], before); });
+    // A variable or an alias is no further away than what it stands for.
+    for (const auto &[user, meant] : variableEdges_)
+      nodes_[user].cues |= handedOn(nodes_[meant].cues);
+    lastRound_ = std::move(before);
+  }
+
+  /// Touches the cues of the links' users alone, and no other run has those.
+  void spreadAlong(const Links &links, const std::vector<Cues> &before) {
+    for (const auto &[user, meant] : links.edges) {
       // A piece that gained nothing in the last round has nothing new to give.
       if (!lastRound_.empty() && lastRound_[meant] == before[meant]) continue;
       const Piece &piece = nodes_[meant].piece;
@@ -142,14 +149,10 @@ private:
         nodes_[user].cues |= before[meant] & (cue::kCallsField | cue::kCallsValue);
     }
     // A type may be a network, or have one, but naming it runs none of its code.
-    for (const auto &[user, type] : edgesOf(links_, &Links::typeEdges))
+    for (const auto &[user, type] : links.typeEdges)
       if (has(before[type], cue::kNetwork | cue::kNetworkMethod))
         nodes_[user].cues |=
             nodes_[user].piece.kind == Kind::Function ? cue::kNetworkMethod : cue::kNetwork;
-    // A variable or an alias is no further away than what it stands for.
-    for (const auto &[user, meant] : variableEdges_)
-      nodes_[user].cues |= handedOn(nodes_[meant].cues);
-    lastRound_ = std::move(before);
   }
 
   /// Methods share the fields of `self`, and a class stands for its constructor.
@@ -187,6 +190,7 @@ private:
   }
 
   const std::vector<SurveyedFile> &files_;
+  unsigned threads_;
   const std::vector<Links> links_;
   std::vector<Node> nodes_; ///< The pieces of all files. The first is a top level, and has no name.
   std::vector<Cues> lastRound_; ///< The nodes' cues when they were last handed on.

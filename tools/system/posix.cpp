@@ -9,10 +9,12 @@
 #include <atomic>
 #include <cerrno>
 #include <csignal>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <utility>
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <iconv.h>
 #include <poll.h>
@@ -105,6 +107,29 @@ std::string readFile(const fs::path &path, std::size_t maxBytes) {
   while (!tooLarge && readSome(file.get(), content)) tooLarge = content.size() > maxBytes;
   if (tooLarge) throw InputError(fmt::format("larger than {} MB", maxBytes / 1'000'000));
   return content;
+}
+
+Listing listFolder(const std::string &folder) {
+  Listing listing;
+  const std::unique_ptr<DIR, int (*)(DIR *)> stream(::opendir(folder.c_str()), ::closedir);
+  while (stream) {
+    errno = 0;
+    const dirent *entry = ::readdir(stream.get()); // NOLINT(concurrency-mt-unsafe): its own stream
+    if (!entry) break;
+    std::string name = static_cast<const char *>(entry->d_name);
+    if (name == "." || name == "..") continue;
+    const auto hasType = [&](mode_t type, int flags) {
+      struct stat status{};
+      return ::fstatat(::dirfd(stream.get()), name.c_str(), &status, flags) == 0 &&
+             (status.st_mode & S_IFMT) == type;
+    };
+    const bool isUnknown = entry->d_type == DT_UNKNOWN; // not every file system tells
+    const bool isLink = isUnknown ? hasType(S_IFLNK, AT_SYMLINK_NOFOLLOW) : entry->d_type == DT_LNK;
+    const bool isFolder = isUnknown || isLink ? hasType(S_IFDIR, 0) : entry->d_type == DT_DIR;
+    listing.entries.push_back({std::move(name), isFolder, isLink});
+  }
+  listing.error = {errno, std::generic_category()};
+  return listing;
 }
 
 Stamp stampOf(const fs::path &path) {

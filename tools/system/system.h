@@ -19,6 +19,20 @@ std::string readFile(const fs::path &path, std::size_t maxBytes);
 /// `durable`, a power cut may damage it. Throws InputError.
 void replaceFile(const fs::path &path, std::string_view content, bool durable = true);
 
+/// What a folder holds, in no order.
+struct Listing {
+  struct Entry {
+    std::string name;
+    bool isFolder = false; ///< Or a link to one.
+    bool isLink = false;
+  };
+
+  std::vector<Entry> entries;
+  std::error_code error; ///< Why there may be more.
+};
+/// Several times as quick as std::filesystem, which takes each entry's path apart.
+Listing listFolder(const std::string &folder);
+
 /// What tells that a file has been written or replaced, without reading it.
 struct Stamp {
   std::uint64_t hash = 1; ///< Never 0.
