@@ -128,11 +128,11 @@ void CueBook::addPattern(const Member &member) {
   const std::size_t head = pattern.find('*');
   const std::size_t tail = pattern.size() - pattern.rfind('*') - 1;
   if (head >= 2)
-    byHead_.add(pattern.data(), member);
+    byHead_.add(pattern, member);
   else if (tail >= 2)
-    byTail_.add(&pattern[pattern.size() - 2], member);
+    byTail_.add(pattern.substr(pattern.size() - 2), member);
   else if (member.literal.size() >= 2)
-    byInside_.add(member.literal.data(), member);
+    byInside_.add(member.literal, member);
   else
     vague_.push_back(&member);
 }
@@ -158,9 +158,9 @@ const CueBook::Word *CueBook::find(std::string_view word, std::uint64_t hash) co
   };
   std::ranges::for_each(vague_, consider);
   if (word.size() < 2) return found;
-  byHead_.forEach(word.data(), consider);
-  byTail_.forEach(&word[word.size() - 2], consider);
-  for (std::size_t at = 0; at + 1 < word.size(); ++at) byInside_.forEach(&word[at], consider);
+  byHead_.forEach(word, consider);
+  byTail_.forEach(word.substr(word.size() - 2), consider);
+  for (std::size_t at = 0; at + 1 < word.size(); ++at) byInside_.forEach(word.substr(at), consider);
   return found;
 }
 

@@ -68,18 +68,18 @@ private:
   /// Patterns by two adjacent bytes that a word must have.
   class ByPair {
   public:
-    void add(const char *pair, const Member &member) {
+    void add(std::string_view pair, const Member &member) {
       isUsed_[keyOf(pair)] = true;
       members_.emplace(keyOf(pair), &member);
     }
-    void forEach(const char *pair, const auto &visit) const {
+    void forEach(std::string_view pair, const auto &visit) const {
       if (!isUsed_[keyOf(pair)]) return;
       for (auto [at, end] = members_.equal_range(keyOf(pair)); at != end; ++at) visit(at->second);
     }
 
   private:
     static constexpr std::size_t kAscii = 128;
-    static std::size_t keyOf(const char *pair) {
+    static std::size_t keyOf(std::string_view pair) {
       return static_cast<unsigned char>(pair[0]) % kAscii * kAscii +
              static_cast<unsigned char>(pair[1]) % kAscii;
     }
