@@ -331,7 +331,7 @@ private:
     const std::size_t first = survey_.mentions.size();
     auto literal = shadow_.literals.end();
     auto test = typeTests_.end();
-    const Line *previousLine = &shadow_.lines.back();
+    const Line *nextLine = nullptr;
     bool isHeader = true;
     bool plainResult = false;
     bool returns = false;
@@ -343,7 +343,7 @@ private:
       inHeader_ = shadow_.definesFunction(*line);
       mayAnnotate_ = inHeader_ ? shadow_.textOf(*line).ends_with(':') : isAnnotated(*line);
       inAnnotation_ = false;
-      const bool follows = std::exchange(previousLine, line) + 1 == line;
+      const bool follows = std::exchange(nextLine, line + 1) == line;
       if (!follows) literal = shadow_.literalAfter(at);
       if (!follows || (test != typeTests_.end() && *test < at))
         test = std::ranges::lower_bound(typeTests_, at);
