@@ -326,6 +326,14 @@ private:
     }
   }
 
+  /// A string that is passed on may end up in `getattr(receiver, name)(...)`.
+  void readQuotedMethod(python::Range literal) {
+    const bool isKey = literal.begin > 1 && shadow_.text[literal.begin - 2] == '[';
+    if (isKey || endOfWord(shadow_.text, literal.begin) != literal.end) return;
+    Word &named = words_[quickHash(shadow_.textOf(literal))];
+    mention(named, Survey::kMethod, Survey::nameOf(named.hash));
+  }
+
   void read(std::size_t index) {
     current_ = static_cast<std::uint32_t>(index);
     const std::size_t first = survey_.mentions.size();
@@ -351,6 +359,7 @@ private:
       for (; literal != shadow_.literals.end() && literal->begin < line->end; ++literal) {
         cues |= readWords({std::exchange(at, literal->end), literal->begin}, testsType);
         readQuotedType(*literal);
+        if (picksByName_) readQuotedMethod(*literal);
       }
       cues |= readWords({at, line->end}, testsType);
       // A parameter that is a network makes none for the callers.
@@ -413,6 +422,7 @@ private:
 
   const python::Shadow shadow_;
   const CueBook &book_;
+  const bool picksByName_ = hasText(shadow_.text, "getattr(");
   Survey survey_;
   Vocabulary words_;
   std::vector<std::string_view> names_; ///< By piece, as `linesOf_`.
