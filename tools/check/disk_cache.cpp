@@ -3,6 +3,7 @@
 #include "check/archive.h"
 #include "project/discovery.h"
 #include "project/native_files.h"
+#include "project/paths.h"
 #include "source/lanes.h"
 #include "source/text.h"
 #include "system/system.h"
@@ -25,13 +26,10 @@ constexpr std::chrono::seconds kSettling{2};
 
 std::uint64_t hashOfFolder(const Input &folder) {
   std::uint64_t sum = 0;
-  std::error_code error;
-  for (fs::directory_iterator entry(folder.path, error);
-       !error && entry != fs::directory_iterator(); entry.increment(error)) {
-    const std::string &path = entry->path().native();
-    std::error_code ignored;
-    const bool isFolder = entry->is_directory(ignored) && !path.ends_with("/__pycache__") &&
-                          !hasText(path.substr(path.rfind('/')), ".");
+  for (const system::Listing::Entry &entry : system::listFolder(folder.path).entries) {
+    const std::string path = below(folder.path, entry.name);
+    const bool isFolder =
+        entry.isFolder && entry.name != "__pycache__" && !hasText(entry.name, ".");
     if (folder.kind == Input::Kind::Modules ? isFolder || path.ends_with(".py") : isFolder)
       sum += quickHash(path);
     else if (folder.kind == Input::Kind::Headers &&

@@ -1,5 +1,6 @@
 #include "project/ignore_rules.h"
 
+#include "project/paths.h"
 #include "source/text.h"
 
 #include <ranges>
@@ -27,7 +28,7 @@ void IgnoreRules::addLines(std::string_view folder, std::string_view text) {
 }
 
 bool IgnoreRules::ignores(std::string_view path, bool isFolder) const {
-  const std::string_view name = path.substr(path.rfind('/') + 1);
+  const std::string_view name = nameOf(path);
   for (const Rule &rule : rules_ | std::views::reverse) {
     if ((rule.foldersOnly && !isFolder) || !path.starts_with(rule.folder)) continue;
     if (matchGlob(rule.pattern, rule.anchored ? path.substr(rule.folder.size()) : name, '/'))

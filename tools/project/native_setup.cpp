@@ -1,6 +1,7 @@
 #include "project/native_setup.h"
 
 #include "project/native_scan.h"
+#include "project/paths.h"
 #include "source/input_error.h"
 #include "source/text.h"
 
@@ -47,7 +48,7 @@ std::string NativeSetup::findHeader(const std::string &includer, std::string_vie
   const auto nearness = [&](const std::string &path) {
     return std::ranges::mismatch(path, includer).in1 - path.begin();
   };
-  for (auto [it, end] = byFileName_.equal_range(name.substr(name.rfind('/') + 1)); it != end; ++it)
+  for (auto [it, end] = byFileName_.equal_range(nameOf(name)); it != end; ++it)
     if (it->second.ends_with('/' + std::string(name)) && it->second != includer &&
         (best.empty() || nearness(it->second) > nearness(best)))
       best = it->second;

@@ -1,6 +1,7 @@
 #include "project/python_index.h"
 
 #include "flow/test_files.h"
+#include "project/paths.h"
 #include "project/python_unused.h"
 #include "project/python_users.h"
 #include "source/input_error.h"
@@ -183,8 +184,7 @@ std::set<std::string> PythonIndex::withUsers(const std::set<std::string> &files)
     if (!entry) continue;
     const std::string_view module =
         file.substr(0, file.rfind(file.ends_with("/__init__.py") ? '/' : '.'));
-    used.push_back(
-        {static_cast<std::size_t>(entry - entries_.data()), module.substr(module.rfind('/') + 1)});
+    used.push_back({static_cast<std::size_t>(entry - entries_.data()), nameOf(module)});
   }
   std::set<std::string> all = files;
   for (const std::size_t user : findUsers(surveyed(), used)) all.insert(files_[user]);

@@ -104,8 +104,7 @@ std::string PythonModules::findModule(const std::string &importer, std::string_v
   }
   // The root may itself be a package, which imports itself by name.
   const std::string_view root = root_.native();
-  if (path.empty() && top == root.substr(root.rfind('/') + 1) && isPackage(root_))
-    path = findIn(parentOf(root), name);
+  if (path.empty() && top == nameOf(root) && isPackage(root_)) path = findIn(parentOf(root), name);
   return path;
 }
 

@@ -30,7 +30,7 @@ struct Listing {
   std::vector<Entry> entries;
   std::error_code error; ///< Why there may be more.
 };
-/// Several times as quick as std::filesystem, which takes each entry's path apart.
+/// Unlike std::filesystem, it does not build and take apart a path for each entry.
 Listing listFolder(const std::string &folder);
 
 /// What tells that a file has been written or replaced, without reading it.
