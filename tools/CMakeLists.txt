@@ -1,5 +1,10 @@
 file(GLOB sources CONFIGURE_DEPENDS system/*.cpp project/*.cpp check/*.cpp report/*.cpp server/*.cpp replay/*.cpp)
-add_library(oomlint_tools STATIC ${sources})
+file(GLOB sandbox CONFIGURE_DEPENDS sandbox/*.cpp)
+if(CMAKE_SYSTEM_NAME STREQUAL Linux AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64)$")
+  file(GLOB sandbox_on_linux CONFIGURE_DEPENDS sandbox/linux/*.cpp)
+  list(FILTER sandbox EXCLUDE REGEX "/elsewhere.cpp$")
+endif()
+add_library(oomlint_tools STATIC ${sources} ${sandbox} ${sandbox_on_linux})
 target_include_directories(oomlint_tools PUBLIC .)
 target_link_libraries(oomlint_tools
   PUBLIC oomlint_rules oomlint_python oomlint_fmt nlohmann_json::nlohmann_json

@@ -5,13 +5,14 @@ import os
 import re
 import shutil
 import subprocess
+import tempfile
 import textwrap
 from pathlib import Path
 
 import pytest
+from stage import ORDINARY_USER, PROGRAMS, Stage
 
 OOMLINT = os.environ["OOMLINT"]
-PROGRAMS = Path(__file__).parent / "programs"
 
 
 class Project:
@@ -65,3 +66,40 @@ class Project:
 def project(tmp_path):
     (tmp_path / ".git").mkdir()
     return Project(tmp_path)
+
+
+@pytest.fixture(scope="session")
+def tools():
+    """Programs in a folder that every user can enter, unlike pytest's own."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        folder.chmod(0o755)
+        shutil.copy(OOMLINT, folder / "oomlint")
+        for program in "forbid", "vandal":
+            source = PROGRAMS / f"{program}.c"
+            subprocess.run(
+                ["cc", "-static", "-pthread", "-o", folder / program, source], check=True
+            )
+        yield folder
+
+
+@pytest.fixture(params=["root", "user"])
+def user(request):
+    if os.geteuid() == 0:
+        return 0 if request.param == "root" else ORDINARY_USER
+    if request.param == "root":
+        pytest.skip("the tests do not run as root")
+    return os.geteuid()
+
+
+@pytest.fixture(params=["nothing", "namespaces"], ids=["overlays", "landlock"])
+def forbidden(request):
+    """What the system forbids, in the words of programs/forbid.c."""
+    return request.param
+
+
+@pytest.fixture
+def stage(tools, user, forbidden):
+    # Unlike /tmp, this is on a disk on every system.
+    with tempfile.TemporaryDirectory(dir="/var/tmp") as base:
+        yield Stage(Path(base).resolve(), tools, user, forbidden)

@@ -1,6 +1,5 @@
-"""How the command is run and stopped, and what it may touch."""
+"""How the command is run and stopped, and when that is no all-clear."""
 
-import os
 import sys
 
 import pytest
@@ -17,63 +16,16 @@ def train():
 """
 
 
-def test_existing_checkpoints_survive(project):
-    names = [
-        "a.pt",
-        "plain",
-        "b.npy",
-        "c.pth",
-        "best.pth",
-        "old.ckpt",
-        "model/config.json",
-        "step-1/w.bin",
-    ]
-    for name in names:
-        (project.folder / name).parent.mkdir(exist_ok=True)
-        (project.folder / name).write_text("precious")
-    project.write(
-        "a.py",
-        """
-        import os, pathlib, shutil, numpy, torch
-        class Model:
-            def save_pretrained(self, save_directory):
-                os.makedirs(save_directory, exist_ok=True)
-                pathlib.Path(save_directory, "config.json").write_text("new")
-        torch.save([1], pathlib.Path("a.pt"))
-        assert torch.load("a.pt") == [1]
-        with open("plain", "wb") as file:
-            torch.save([2], file)
-        numpy.save("b", numpy.ones(2))
-        assert numpy.load("b.npy").sum() == 2
-        torch.save([3], "c.tmp")
-        os.replace("c.tmp", "c.pth")
-        shutil.copy2("c.pth", "best.pth")
-        assert torch.load("best.pth") == [3]
-        os.remove("old.ckpt")
-        shutil.rmtree("step-1")
-        Model().save_pretrained("model")
-        pathlib.Path("log.txt").write_text(os.environ.get("WANDB_MODE", "on"))
-        """,
-    )
-    assert project.replay("--", project.python, "a.py") == []
-    assert "side effects do happen" in project.ran.stderr
-    assert (project.folder / "log.txt").read_text() == "disabled"
-    assert {(project.folder / name).read_text() for name in names} == {"precious"}
-    project.replay("--allow-writes", "--", project.python, "a.py")
-    assert (project.folder / "a.pt").read_bytes() != b"precious"
-
-
-def test_it_follows_workers_and_leaves_no_process(project):
+def test_it_follows_workers(project):
     project.write(
         "a.py",
         TRAINING
         + """
-import numpy as np, os, subprocess
+import numpy as np
 class Rows(torch.utils.data.Dataset):
     def __len__(self):
         return 10**6
     def __getitem__(self, index):
-        print(os.getpid(), file=open("processes", "a"))
         heads = []
         for _ in range(4):
             whole = np.random.rand(10_000, 64)
@@ -81,36 +33,75 @@ class Rows(torch.utils.data.Dataset):
         return torch.tensor(np.concatenate(heads)).float()
 def batches():
     return torch.utils.data.DataLoader(Rows(), num_workers=2)
-print(subprocess.Popen(["sleep", "600"], start_new_session=True).pid, file=open("processes", "a"))
 train()
 """,
     )
     assert project.verdicts("--", project.python, "a.py") == ["confirmed"] * 2
-    processes = set((project.folder / "processes").read_text().split())
-    assert len(processes) == 3
-    assert [each for each in processes if os.path.exists(f"/proc/{each}")] == []
 
 
-def test_it_follows_the_ranks_of_torchrun(project):
-    batches = "def batches():\n    while True:\n        yield torch.ones(8, 64)\n"
-    project.write("a.py", TRAINING + batches + "train()\n")
-    # Port 0 on the loopback address: nothing else is contacted.
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--nproc-per-node=2",
-        "--rdzv-backend=c10d",
-        "--rdzv-endpoint=127.0.0.1:0",
-        "--local-addr=127.0.0.1",
-    ]
-    assert project.verdicts("--", project.python, *launcher, "a.py") == ["confirmed"]
-    assert "enough evidence" in project.ran.stderr
+def test_the_command_gets_its_words_unchanged(project):
+    words = ["[1,2]", "[]", "", "--", "--steps", "check", "a b"]
+    ran = project.oomlint("replay", "--", "printf", "<%s>", *words)
+    assert "".join(f"<{word}>" for word in words) in ran.stderr
 
 
 def test_the_timeout(project):
     project.write("a.py", "import time\ntime.sleep(600)\n" + TRAINING)
     assert project.verdicts("--timeout=0.5", "--", sys.executable, "a.py") == ["not-reached"]
     assert "--timeout" in project.ran.stderr
+    assert project.ran.returncode == 2
+
+
+STEPS = "import os, signal, time\nfor _ in range(10):\n    bytes(500_000)\n"
+
+
+@pytest.mark.parametrize(
+    "program, status, words",
+    [
+        (STEPS, 0, "No findings, and no growth was seen"),
+        (STEPS.replace("10", "3"), 0, "steps to see growth"),
+        ("print('usage: ...')", 2, "ended before replay saw a step"),
+        (STEPS + "raise ValueError('late')", 2, "exited with 1: ValueError: late"),
+        (STEPS + "os.abort()", 2, "ended by a signal"),
+        (STEPS + "time.sleep(600)", 2, "--timeout"),
+    ],
+)
+def test_only_a_complete_replay_is_an_all_clear(project, program, status, words):
+    project.write("a.py", program)
+    limit = ["--timeout=3"] if words == "--timeout" else []
+    ran = project.oomlint("replay", *limit, "--", sys.executable, "a.py")
+    assert (ran.returncode, words in ran.stdout) == (status, True)
+    assert ("no growth was seen" in ran.stdout) == (program == STEPS)
+
+
+def test_a_script_cannot_hide_a_crash(project):
+    project.write("a.py", STEPS + "raise ValueError('late')")
+    ran = project.oomlint("replay", "--", "sh", "-c", f"{sys.executable} a.py; true")
+    assert (ran.returncode, "ValueError: late" in ran.stdout) == (2, True)
+
+
+def test_what_was_confirmed_before_a_crash_stands(project):
+    batches = "def batches():\n    yield from torch.ones(8, 8, 64)\n    raise ValueError\n"
+    project.write("a.py", TRAINING + batches + "train()\n")
+    assert project.verdicts("--", project.python, "a.py") == ["confirmed"]
+    assert (project.ran.returncode, "incomplete" in project.ran.stderr) == (1, True)
+
+
+def test_a_program_that_the_command_builds_is_measured(project):
+    project.write(
+        "a.c",
+        """
+        #include <stdlib.h>
+        int main(void) {
+          for (int i = 0; i < 50; i++) {
+            float *block = malloc(4096);
+            block[0] = 1;
+          }
+        }
+        """,
+    )
+    assert project.verdicts("--", "sh", "-c", "cc -g a.c && ./a.out") == ["confirmed"]
+    assert not (project.folder / "a.out").exists()
 
 
 @pytest.mark.parametrize(

@@ -78,7 +78,7 @@ def test_another_leak_confirms_nothing_and_is_listed(project):
 @pytest.mark.parametrize(
     "steps, verdict, reason, status",
     [
-        ("0", "not-reached", "never ran", 0),
+        ("0", "not-reached", "never ran", 2),
         ("2", "inconclusive", "too few", 0),
         ("x", "inconclusive", "crashed", 2),
     ],

@@ -41,6 +41,7 @@ struct ReplayCommand {
   bool verifyFixes = false;
   bool injectFailures = false;
   bool allowWrites = false;
+  bool allowNetwork = false;
 };
 
 // These throw InputError for a bad option, config or path.

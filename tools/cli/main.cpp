@@ -143,8 +143,8 @@ void describeReplay(CLI::App &app, ReplayCommand &command) {
                "Run again with the fixes, leaving your files alone");
   app.add_flag("--inject-failures", command.injectFailures,
                "Run again with each native call failing in turn");
-  app.add_flag("--allow-writes", command.allowWrites,
-               "Let checkpoints and experiment trackers through");
+  app.add_flag("--allow-writes", command.allowWrites, "Let the command change your files for real");
+  app.add_flag("--allow-network", command.allowNetwork, "Let the command use the network");
   addChoice(app, "--min-severity", command.check.options.minSeverity, {"note", "warning", "error"},
             "Leave out findings below this (default: warning)");
   app.add_flag("--isolated", command.check.options.config.isolated, "Ignore config files");
@@ -212,11 +212,17 @@ int run(int argc, char **argv) {
       ->type_name("");
   app.require_subcommand(0, 1);
 
+  // CLI11 would take a word such as "[1,2]" for a list and split it, so it never sees the command.
+  const std::vector<std::string> words(argv, argv + argc);
+  const auto dashes = std::ranges::find(words, "--");
+  const bool hasCommand = words.end() - dashes > 1 && words[1] == replay->get_name();
+  replay->get_option("command")->required(!hasCommand);
   try {
-    app.parse(argc, argv);
+    app.parse(hasCommand ? static_cast<int>(dashes - words.begin()) : argc, argv);
   } catch (const CLI::ParseError &error) {
     return app.exit(error) == 0 ? kClean : kFailure;
   }
+  if (hasCommand) std::copy(dashes + 1, words.end(), std::back_inserter(replayCommand.command));
   if (check->parsed()) return runCheck(checkCommand);
   if (replay->parsed()) return runReplay(replayCommand);
   if (completions->parsed()) {

@@ -57,6 +57,7 @@ void verifyFixes(const ReplayCommand &command, const replay::Settings &settings,
       report.subjects[index].afterFixes = after.subjects[index].measured;
   if (after.remarks.front() != report.remarks.front())
     report.remarks.push_back("With the fixes: " + after.remarks.front());
+  report.isComplete &= after.isComplete;
 }
 
 } // namespace
@@ -67,14 +68,14 @@ ExitCode runReplay(const ReplayCommand &command) {
       throw InputError(fmt::format("{}: the report would overwrite a source file", file));
   const auto size = [](const std::string &text) { return text.empty() ? 0 : parseSize(text); };
   const replay::Settings settings{
-      command.command,         command.steps,       command.timeout,       size(command.maxMemory),
-      size(command.gpuMemory), command.allowWrites, command.injectFailures};
+      command.command,         command.steps,           command.timeout,
+      size(command.maxMemory), size(command.gpuMemory), {command.allowWrites, command.allowNetwork},
+      command.injectFailures};
   const std::vector<Subject> subjects = findSubjects(command);
-  fmt::print(stderr, "Replaying with {}. {}\n", report::counted(subjects.size(), "finding"),
-             command.allowWrites
-                 ? "All the command's side effects happen."
-                 : "Python's checkpoints go to a scratch folder and experiment trackers are off; "
-                   "all other side effects do happen.");
+  fmt::print(stderr, "Replaying with {}. What the command writes is {}, and it {}.\n",
+             report::counted(subjects.size(), "finding"),
+             command.allowWrites ? "kept" : "discarded",
+             command.allowNetwork ? "can use the network" : "has no network");
   replay::Report report = replay::run(settings, subjects);
   if (command.verifyFixes && !system::ProcessTree::wasInterrupted())
     verifyFixes(command, settings, subjects, report);
@@ -90,7 +91,7 @@ ExitCode runReplay(const ReplayCommand &command) {
     return subject.measured.verdict == replay::Verdict::Confirmed;
   };
   if (std::ranges::any_of(report.subjects, isConfirmed)) return kFindings;
-  return report.measuredAnything ? kClean : kFailure;
+  return report.isComplete ? kClean : kFailure;
 }
 
 } // namespace oomlint::cli

@@ -55,8 +55,9 @@ bool hasStaticCuda(const Settings &settings) {
          !hasText(program, "libcudart.so");
 }
 
-Launch::Launch(const Settings &settings, const std::vector<Subject> &subjects,
-               const Variation &variation) {
+Launch::Launch(fs::path folder, const Settings &settings, const std::vector<Subject> &subjects,
+               const Variation &variation)
+    : folder_(std::move(folder)) {
   addProbe(settings, subjects, variation);
   if (subjects.empty() || std::ranges::any_of(subjects, isNative) ||
       hasText(programOf(settings), "libcudart.so"))
@@ -95,7 +96,6 @@ void Launch::addProbe(const Settings &settings, const std::vector<Subject> &subj
 
   Json plan{{"root", fs::current_path().string()},
             {"steps", settings.steps},
-            {"protects", !settings.allowWrites},
             {"fixed", Json::object()},
             {"native", Json::array()},
             {"findings", Json::array()}};
@@ -116,14 +116,6 @@ void Launch::addProbe(const Settings &settings, const std::vector<Subject> &subj
 
   // Compiled code has no lines to stop at.
   environment_.insert({{"TORCHDYNAMO_DISABLE", "1"}, {"PYTHONUNBUFFERED", "1"}});
-  if (settings.allowWrites) return;
-  environment_.insert({{"WANDB_MODE", "disabled"},
-                       {"COMET_MODE", "DISABLED"},
-                       {"COMET_START_ONLINE", "0"},
-                       {"NEPTUNE_MODE", "debug"},
-                       {"CLEARML_OFFLINE_MODE", "1"},
-                       {"SWANLAB_MODE", "disabled"},
-                       {"MLFLOW_TRACKING_URI", (folder() / "mlflow").string()}});
 }
 
 void Launch::addTracker(const Settings &settings, const std::vector<Subject> &subjects) {

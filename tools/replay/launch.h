@@ -1,7 +1,7 @@
 #pragma once
 
 #include "replay/subject.h"
-#include "system/process_tree.h"
+#include "sandbox/sandbox.h"
 
 namespace oomlint::replay {
 
@@ -11,7 +11,7 @@ struct Settings {
   double timeout = 0;   ///< Seconds.
   double maxMemory = 0; ///< Bytes; with 0, until the machine's is nearly full.
   double gpuMemory = 0;
-  bool allowWrites = false;
+  sandbox::Policy policy;
   bool injectFailures = false;
 };
 
@@ -26,13 +26,13 @@ bool isNative(const Subject &subject);
 /// Whether the command's own program has the CUDA runtime inside, where no tracker can see it.
 bool hasStaticCuda(const Settings &settings);
 
-/// A folder with the probe, the tracker and their instructions, for one run.
+/// Puts the probe, the tracker and their instructions into a folder, for one run.
 class Launch {
 public:
-  Launch(const Settings &settings, const std::vector<Subject> &subjects,
-         const Variation &variation);
+  Launch(std::filesystem::path folder, const Settings &settings,
+         const std::vector<Subject> &subjects, const Variation &variation);
 
-  const std::filesystem::path &folder() const { return folder_.path(); }
+  const std::filesystem::path &folder() const { return folder_; }
   const std::map<std::string, std::string> &environment() const { return environment_; }
   bool usesStandIn() const { return usesStandIn_; }
 
@@ -47,7 +47,7 @@ private:
                 const Variation &variation);
   void addTracker(const Settings &settings, const std::vector<Subject> &subjects);
 
-  system::TemporaryFolder folder_;
+  std::filesystem::path folder_;
   std::map<std::string, std::string> environment_;
   bool usesStandIn_ = false;
 };

@@ -50,7 +50,11 @@ void merge(PythonEvidence &all, const Json &process) {
       all.holders->push_back(
           {holder.at("name"), holder.at("path"), holder.at("scope"), holder.at("bytes")});
   }
-  if (all.error.empty()) all.error = process.at("error");
+  const std::string error = process.at("error");
+  const bool failed = !error.empty() && !process.at("loaded").empty();
+  if (all.error.empty() || (failed && !all.failed)) all.error = error;
+  all.failed |= failed;
+  all.lackedNetwork |= process.at("lacked_network").get<bool>();
   all.iterations = std::max(all.iterations, process.at("iterations").get<std::uint64_t>());
   all.grew |= process.at("grew").get<bool>();
   all.cpuForCuda |= process.at("cpu_for_cuda").get<bool>();

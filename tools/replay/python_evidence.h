@@ -22,7 +22,9 @@ struct PythonEvidence {
   std::map<std::size_t, Measurement> measured; ///< By the finding's number.
   std::vector<Subject> unexplained;
   std::set<std::string> loaded;
-  std::string error; ///< The exception that ended a process.
+  std::string error;   ///< The exception that ended a process.
+  bool failed = false; ///< That process had run the project's code.
+  bool lackedNetwork = false;
   std::uint64_t iterations = 0;
   bool grew = false;
   std::optional<std::vector<Holder>> holders; ///< If it ran out of memory.

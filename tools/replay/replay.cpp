@@ -5,7 +5,7 @@
 #include "replay/native_evidence.h"
 #include "report/report.h"
 
-#include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <cstring>
 
@@ -21,10 +21,11 @@ constexpr int kSymbolMissing = 127;
 constexpr int kKilled = 9;
 
 struct Run {
-  enum class End : std::uint8_t { Exited, Enough, Timeout, Memory, Interrupt };
+  enum class End : std::uint8_t { Exited, Enough, Timeout, Memory, Disk, Interrupt };
 
+  std::unique_ptr<sandbox::Sandbox> sandbox; ///< It keeps the modules that the command has built.
   End end = End::Exited;
-  system::ProcessTree::Exit exit;
+  sandbox::Exit exit;
   bool usedStandIn = false;
   PythonEvidence python;
   std::vector<NativeProcess> native;
@@ -37,7 +38,26 @@ struct Run {
   bool ranOutOfMemory() const {
     return end == End::Memory || python.holders || exit.signal == kKilled;
   }
+  /// A script may hide its program's failure behind a status of 0.
+  bool endedWell() const {
+    return end == End::Enough ||
+           (end == End::Exited && exit.signal == 0 && exit.status == 0 && !python.failed);
+  }
+  std::uint64_t steps() const {
+    std::uint64_t most = python.iterations;
+    for (const NativeProcess &process : native)
+      for (const tracker::Site &site : process.sites)
+        if (site.event == tracker::Event::Acquire) most = std::max(most, site.calls);
+    return most;
+  }
 };
+
+std::string someOf(const std::set<std::string> &names) {
+  constexpr std::size_t kMost = 3;
+  const auto last = std::next(names.begin(), static_cast<long>(std::min(kMost, names.size())));
+  return fmt::format("{}{}", fmt::join(names.begin(), last, ", "),
+                     last == names.end() ? "" : fmt::format(" and {} more", names.size() - kMost));
+}
 
 class Replay {
 public:
@@ -60,47 +80,50 @@ public:
     for (const auto &[line, subject] : byLine) subjects_.push_back(subject);
 
     report_.capacity = settings_.gpuMemory > 0 ? settings_.gpuMemory : run.python.capacity;
-    report_.measuredAnything = (run.python.attached || !run.native.empty()) && !run.crashed() &&
-                               !run.ranOutOfMemory() && !staticCuda_;
+    report_.steps = run.steps();
     for (Subject &subject : subjects_) {
       Measurement &measured = subject.measured;
-      report_.measuredAnything |= measured.verdict >= Verdict::Refuted;
+      report_.steps = std::max(report_.steps, measured.iterations);
       if (const double step = measured.deviceBytesPerIteration.value_or(0);
           step > 0 && report_.capacity > 0)
         measured.stepsLeft = std::floor(std::max(0.0, report_.capacity - run.python.peak) / step);
     }
+    report_.isComplete = report_.steps > 0 && run.endedWell() && !staticCuda_ &&
+                         !system::ProcessTree::wasInterrupted();
     report_.subjects = std::move(subjects_);
     return std::move(report_);
   }
 
 private:
   Run supervise(const Variation &variation) {
-    const Launch launch(settings_, subjects_, variation);
-    Run run{.usedStandIn = launch.usesStandIn()};
-    {
-      system::ProcessTree tree(settings_.command, launch.environment(), variation.failingSite != 0);
-      run.end = awaitEnd(tree, launch);
-      if (run.end == Run::End::Exited)
-        run.exit = *tree.wait(0ms);
-      else
-        stop(tree, launch, run.end);
-    }
+    Run run{std::make_unique<sandbox::Sandbox>(settings_.policy)};
+    sandbox::Sandbox &box = *run.sandbox;
+    const Launch launch(box.shared(), settings_, subjects_, variation);
+    run.usedStandIn = launch.usesStandIn();
+    box.start({settings_.command, launch.environment(), variation.failingSite != 0});
+    run.end = awaitEnd(box, launch);
+    if (run.end == Run::End::Exited)
+      run.exit = *box.wait(0ms);
+    else if (run.end != Run::End::Disk)
+      askToStop(box, launch, run.end);
+    box.stop();
     run.python = PythonEvidence::read(launch.folder());
     run.native = ledgers_.read(launch.folder());
     return run;
   }
 
-  Run::End awaitEnd(system::ProcessTree &tree, const Launch &launch) {
+  Run::End awaitEnd(sandbox::Sandbox &box, const Launch &launch) {
     const auto deadline = Clock::now() + std::chrono::duration<double>(settings_.timeout);
     // A short program is better left to end: then all that is still held is known to be lost.
     for (auto nextLook = Clock::now() + 1s;;) {
-      const bool exited = tree.wait(10ms).has_value();
+      const bool exited = box.wait(10ms).has_value();
       if (system::ProcessTree::wasInterrupted()) return Run::End::Interrupt;
+      if (box.scratch().isNearlyFull()) return Run::End::Disk;
       if (exited) return Run::End::Exited;
       if (launch.isMarked("stopped")) return Run::End::Enough;
       if (Clock::now() > deadline) return Run::End::Timeout;
       if (system::isMemoryNearlyFull() ||
-          (settings_.maxMemory > 0 && tree.usesMoreThan(settings_.maxMemory)))
+          (settings_.maxMemory > 0 && box.processes().usesMoreThan(settings_.maxMemory)))
         return Run::End::Memory;
       if (Clock::now() < nextLook) continue;
       if (hasEnoughNativeEvidence(launch)) return Run::End::Enough;
@@ -135,17 +158,17 @@ private:
   }
 
   /// Asks for a stop between iterations, then for one at once.
-  static void stop(system::ProcessTree &tree, const Launch &launch, Run::End end) {
+  static void askToStop(sandbox::Sandbox &box, const Launch &launch, Run::End end) {
     if (!PythonEvidence::read(launch.folder()).attached) return;
     const auto await = [&](std::chrono::seconds limit) {
       for (const auto until = Clock::now() + limit;
            Clock::now() < until && !launch.isMarked("stopped");)
-        if (tree.wait(10ms)) return;
+        if (box.wait(10ms)) return;
     };
     if (end == Run::End::Memory) launch.mark("memory");
     launch.mark("stop");
     if (end != Run::End::Memory) await(2s);
-    if (!launch.isMarked("stopped")) tree.nudge();
+    if (!launch.isMarked("stopped")) box.processes().nudge();
     await(3s);
   }
 
@@ -244,18 +267,51 @@ private:
       return settings_.maxMemory > 0
                  ? "was stopped at the --max-memory of " + inWords(settings_.maxMemory)
                  : "was stopped because this machine's memory was nearly full";
+    case Run::End::Disk:
+      return fmt::format("was stopped before its writes filled the disk of {}; set TMPDIR to a "
+                         "folder with more room",
+                         run.sandbox->scratch().path().parent_path().string());
     default: break;
     }
     if (run.exit.signal != 0)
       return fmt::format("was ended by a signal ({})", strsignal(run.exit.signal));
-    if (run.exit.status == 0) return "ran to its end";
+    if (run.exit.status == 0)
+      return run.python.failed ? "ran to its end, but Python failed in it: " + run.python.error
+                               : "ran to its end";
     return fmt::format("exited with {}{}{}", run.exit.status, run.python.error.empty() ? "" : ": ",
                        run.python.error);
+  }
+
+  void describeRefusals(const Run &run) {
+    const sandbox::Refusals &refusals = run.sandbox->refusals();
+    std::vector<std::string> &remarks = report_.remarks;
+    if (!refusals.destinations.empty())
+      remarks.push_back(fmt::format("It tried to reach {}, but replay gives it no network. If it "
+                                    "needs one, add --allow-network.",
+                                    someOf(refusals.destinations)));
+    else if (run.python.lackedNetwork && !settings_.policy.allowNetwork)
+      remarks.emplace_back(
+          "It needs the network, which replay gives it only with --allow-network.");
+    if (!refusals.readOnly.empty())
+      remarks.push_back(
+          fmt::format("It tried to change {}, which replay cannot overlay and so keeps "
+                      "read-only. --allow-writes lets it change everything for real.",
+                      someOf(refusals.readOnly)));
+    if (!refusals.unobserved || run.endedWell()) return;
+    remarks.push_back(fmt::format(
+        "This system does not allow ptrace, so replay cannot tell whether it met {}{}{}.",
+        settings_.policy.allowWrites
+            ? ""
+            : "a place that is read-only or a folder that cannot be renamed without --allow-writes",
+        settings_.policy.allowWrites || settings_.policy.allowNetwork ? "" : ", or ",
+        settings_.policy.allowNetwork ? ""
+                                      : "a server that is out of reach without --allow-network"));
   }
 
   void describe(const Run &run) {
     std::vector<std::string> &remarks = report_.remarks;
     remarks.push_back(fmt::format("The command {}.", endingOf(run)));
+    describeRefusals(run);
     if (run.ranOutOfMemory() && run.python.attached) {
       remarks.push_back(
           run.python.grew

@@ -9,7 +9,8 @@ struct Report {
   std::vector<Subject> subjects;    ///< The findings, then growth that none explains.
   std::vector<std::string> remarks; ///< How the command ran and ended, in sentences.
   double capacity = 0;              ///< Of the GPU that the projections are for.
-  bool measuredAnything = false;
+  std::uint64_t steps = 0;          ///< The most that were seen in one place.
+  bool isComplete = false;          ///< It measured a step, and was not cut short.
 };
 
 /// Runs the command, and gives each subject its verdict. Throws InputError.

@@ -14,7 +14,6 @@ def _run_the_one_that_this_hides() -> None:
 
 _run_the_one_that_this_hides()
 if sys.version_info < (3, 10):  # noqa: UP036
-    # Without the probe, nothing would keep the program from overwriting checkpoints.
     sys.stderr.write("oomlint: replay needs Python 3.10 or later\n")
     os._exit(2)
 else:

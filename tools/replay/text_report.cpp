@@ -9,6 +9,9 @@
 namespace oomlint::replay {
 namespace {
 
+/// The probe reports growth only once it has lasted for this long.
+constexpr std::uint64_t kStepsToSeeGrowth = 6;
+
 std::string sparkline(const std::vector<double> &series) {
   constexpr std::array kBars{"▁", "▂", "▃", "▄", "▅", "▆", "▇", "█"};
   constexpr std::size_t kWidest = 24;
@@ -66,8 +69,16 @@ std::string summary(const Report &report) {
                                [](const Subject &each) { return each.measured.verdict; }))
       counts.push_back(fmt::format("{} {}", count, kVerdicts[index]));
   if (!counts.empty()) text += fmt::format("{}.\n", fmt::join(counts, ", "));
-  if (!report.measuredAnything) return text + "Nothing could be measured.\n";
-  return counts.empty() ? text + "No findings, and no growth was seen.\n" : text;
+  if (report.steps == 0)
+    return text + "Nothing could be measured: the command ended before replay saw a step.\n";
+  const std::string steps = report::counted(report.steps, "step");
+  if (!report.isComplete)
+    return text +
+           fmt::format("The replay is incomplete after {}, so it rules nothing out.\n", steps);
+  if (!counts.empty()) return text;
+  return text + (report.steps < kStepsToSeeGrowth
+                     ? fmt::format("No findings, but it takes more than {} to see growth.\n", steps)
+                     : "No findings, and no growth was seen.\n");
 }
 
 std::string terminalReport(const Report &report, bool colour) {

@@ -1,33 +1,23 @@
 #pragma once
 
-// What replay needs of the operating system. It finds a command's descendants only on Linux.
+// What replay needs to know of processes and the machine. It finds a command's descendants only on
+// Linux.
 
-#include <chrono>
-#include <filesystem>
-#include <map>
-#include <optional>
-#include <string>
+#include <set>
 #include <vector>
 
 namespace oomlint::system {
 
-/// A command with all that it starts, however they detach. None outlives this object. Its standard
-/// output goes to standard error. While it exists, Ctrl-C does not end this process.
+/// The processes that this one starts while the object exists, with all that they start, however
+/// they detach. None outlives the object. While it exists, Ctrl-C does not end this process.
 class ProcessTree {
 public:
-  struct Exit {
-    int status = 0;
-    int signal = 0;
-  };
-
-  /// Throws InputError if the command cannot be started.
-  ProcessTree(const std::vector<std::string> &command,
-              const std::map<std::string, std::string> &environment, bool quiet);
+  ProcessTree();
   ProcessTree(const ProcessTree &) = delete;
   ~ProcessTree();
 
-  /// Nothing if the command is still running by then.
-  std::optional<Exit> wait(std::chrono::milliseconds limit);
+  /// Names the one that is oomlint's own, and so does not count.
+  void setHelper(int process) { helper_ = process; }
   /// Pages that several of them share count once.
   bool usesMoreThan(double bytes) const;
   /// Sends each a signal that only the probe heeds.
@@ -37,21 +27,8 @@ public:
 private:
   std::vector<int> members() const;
 
-  int root_ = 0;
-  std::optional<Exit> exit_;
-};
-
-/// Only its owner can enter it. It is removed with all that is in it.
-class TemporaryFolder {
-public:
-  TemporaryFolder();
-  TemporaryFolder(const TemporaryFolder &) = delete;
-  ~TemporaryFolder();
-
-  const std::filesystem::path &path() const { return path_; }
-
-private:
-  std::filesystem::path path_;
+  std::set<int> elders_; ///< The children that were there before.
+  int helper_ = 0;
 };
 
 bool isMemoryNearlyFull();

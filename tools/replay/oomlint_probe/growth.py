@@ -8,7 +8,7 @@ import ast
 from types import FrameType
 from typing import Any
 
-from . import guards
+from . import saves
 from .heap import Block, Contents, Kind
 from .plan import Finding
 from .statements import attribute, holder_of, variables_of
@@ -110,13 +110,13 @@ class PinnedBuffers(Growth):
 
         def leave(frame: FrameType, result: Any) -> None:
             self.iterations += 1
-            guards.on_save.remove(note)
+            saves.listeners.remove(note)
             if result is not None:
                 note(result)
 
         if self.finding.says("per iteration"):
             return super().enter(frame)
-        guards.on_save.append(note)
+        saves.listeners.append(note)
         return leave
 
     def measure(self, ended: bool) -> Measurement:

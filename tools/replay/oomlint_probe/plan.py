@@ -40,7 +40,6 @@ class Plan:
         self.folder = folder
         self.root: str = plan["root"]
         self.steps: int = plan["steps"]
-        self.protects: bool = plan["protects"]
         self.fixed: dict[str, str] = plan["fixed"]  # the copy to run in place of each file
         self.native: list[int] = plan["native"]  # findings that the supervisor measures
         self.findings = [

@@ -16,7 +16,7 @@ from collections.abc import Callable, Iterable
 from types import FrameType, ModuleType
 from typing import Any, NoReturn
 
-from . import guards, imports, out_of_memory, torch_mode
+from . import imports, out_of_memory, saves, torch_mode, uploads
 from .captures import Capture
 from .foreign import ForeignMemory
 from .growth import DecodedFiles, Growth, PinnedBuffers
@@ -49,9 +49,7 @@ class Session:
     def __init__(self, plan: Plan) -> None:
         self.plan = plan
         self.ledger = Ledger(plan)
-        self.guard = guards.Guard(plan.folder)
-        on_pretrained = self.guard.on_call if plan.protects else lambda _: None
-        self.tracer = Tracer(plan, self.on_loop, on_pretrained)
+        self.tracer = Tracer(plan, self.on_loop)
         self.watches: dict[int, Watch] = {}
         self.failures: dict[int, str] = {}
         self.done: set[int] = set()
@@ -61,11 +59,11 @@ class Session:
         self.cpu: torch_mode.CpuForCuda | None = None
         self.holders: list[dict[str, Any]] | None = None  # once it has run out of memory
         self.error = ""
+        self.lacked_network = False
         self.print_error = sys.excepthook
 
     def start(self) -> None:
-        if self.plan.protects:
-            self.guard.install()
+        uploads.turn_off()
         if self.plan.fixed:
             imports.substitute(self.plan.fixed)
         imports.after_import("torch", self.on_torch)
@@ -78,7 +76,7 @@ class Session:
         self.tracer.start()
 
     def on_torch(self, torch: ModuleType) -> None:
-        guards.report_saves(torch)
+        saves.report(torch)
         self.cpu = torch_mode.install(torch, self.plan, self.ledger.on_tensor)
 
     def add_watch(self, finding: Finding) -> None:
@@ -195,6 +193,7 @@ class Session:
     def on_error(self, kind: type[BaseException], error: BaseException, trace: Any) -> None:
         self.print_error(kind, error, trace)
         self.error = traceback.format_exception_only(error)[-1].strip()
+        self.lacked_network = uploads.lacked_network(error)
         if out_of_memory.is_out_of_memory(error):
             self.explain(frame for frame, _ in traceback.walk_tb(trace))
 
@@ -229,6 +228,7 @@ class Session:
             "grew": out_of_memory.grew(self.ledger.totals),
             "holders": self.holders,
             "error": self.error,
+            "lacked_network": self.lacked_network,
             "cpu_for_cuda": bool(self.cpu and self.cpu.used),
             "peak": card.max_memory_allocated() if card else self.ledger.peak,
             "capacity": card.get_device_properties(card.current_device()).total_memory

@@ -14,7 +14,6 @@ from .watch import Enter, Leave
 
 # Library functions whose call shows that a network is at work.
 WORK = {"_call_impl", "backward"}
-PRETRAINED = {"save_pretrained", "from_pretrained"}
 MOST_IDLE_CALLS = 1000
 
 
@@ -25,14 +24,9 @@ class Hook:
 
 
 class Tracer:
-    def __init__(
-        self,
-        plan: Plan,
-        on_loop: Callable[[FrameType, bool], bool],
-        on_pretrained: Callable[[FrameType], None],
-    ) -> None:
+    def __init__(self, plan: Plan, on_loop: Callable[[FrameType, bool], bool]) -> None:
         """`on_loop` learns whether a network ran in the pass, and tells whether that counted."""
-        self.plan, self.on_loop, self.on_pretrained = plan, on_loop, on_pretrained
+        self.plan, self.on_loop = plan, on_loop
         self.hooks: list[Hook] = []
         self.loaded: set[str] = set()
         self.work = 0
@@ -58,8 +52,6 @@ class Tracer:
         code = frame.f_code
         if code.co_name in WORK:
             self.work += 1
-        elif code.co_name in PRETRAINED:
-            self.on_pretrained(frame)
         if code.co_filename in self._libraries:
             return None
         if not (path := self.plan.own_path(code.co_filename)):

@@ -3,6 +3,7 @@
 #include "tracker.h"
 
 #include <algorithm>
+#include <cstdio>
 #include <cstdlib>
 #include <cstring>
 #include <span>
@@ -11,6 +12,7 @@
 #include <fcntl.h>
 #include <link.h>
 #include <sys/mman.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -99,6 +101,30 @@ bool isOwnFile(const char *path) {
   return own;
 }
 
+/// oomlint cannot see a module that the command has built, because that write is discarded. So it
+/// gets a copy, and `path` becomes the copy's.
+void shareIfNew(std::array<char, 4096> &path) {
+  std::array<char, sizeof(Ledger::modules[0])> copy{};
+  struct stat plan{};
+  struct stat module{};
+  snprintf(copy.data(), copy.size(), "%s/plan.json", getenv(kFolderVariable));
+  if (stat(copy.data(), &plan) != 0 || stat(path.data(), &module) != 0 ||
+      std::pair(module.st_ctim.tv_sec, module.st_ctim.tv_nsec) <
+          std::pair(plan.st_ctim.tv_sec, plan.st_ctim.tv_nsec))
+    return;
+  snprintf(copy.data(), copy.size(), "%s/%lu-%ld-%ld.module", getenv(kFolderVariable),
+           module.st_ino, module.st_ctim.tv_sec, module.st_ctim.tv_nsec);
+  // Two processes may do this at once, but they write the same bytes.
+  const int from = open(path.data(), O_RDONLY | O_CLOEXEC);
+  const int to = open(copy.data(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+  off_t copied = lseek(to, 0, SEEK_END);
+  while (copied >= 0 && sendfile(to, from, &copied, static_cast<std::size_t>(module.st_size)) > 0) {
+  }
+  close(from);
+  close(to);
+  if (copied == module.st_size) memcpy(path.data(), copy.data(), copy.size());
+}
+
 const Module *moduleAt(std::uintptr_t address) {
   for (const Module &module : std::span(modules.data(), moduleCount.load()))
     if (module.begin <= address && address < module.end) return &module;
@@ -120,6 +146,7 @@ int addModule(dl_phdr_info *info, std::size_t, void *) {
       realpath(*info->dlpi_name != '\0' ? info->dlpi_name : "/proc/self/exe", path.data()) &&
       strlen(path.data()) < ownPaths[0].size() && !strstr(path.data(), getenv(kFolderVariable)) &&
       isOwnFile(path.data())) {
+    shareIfNew(path);
     memcpy(ownPaths[ownCount].data(), path.data(), ownPaths[0].size());
     module.own = static_cast<int>(ownCount++);
   }

@@ -1,0 +1,96 @@
+"""Turns off the trackers and hub uploads that a program turns on in its own code.
+
+tools/sandbox/offline.cpp does the rest, with environment variables.
+"""
+
+import functools
+import inspect
+import os
+import re
+from collections.abc import Callable
+from typing import Any
+
+from .imports import after_import
+
+# The hub client's methods that change something are known by their first word.
+HUB_COMMITS = re.compile(r"create_commit|(upload|delete|copy)_(file|folder)s?")
+HUB_CHANGES = re.compile(
+    r"(add|batch|change|comment|copy|create|delete|duplicate|edit|merge|move|pause|permanently"
+    r"|preupload|rename|request|restart|set|super_squash|sync|update|upload)_\w+"
+)
+# Libraries that are told to stay offline raise an error without ever opening a socket.
+OFFLINE_ERRORS = {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}
+
+
+def turn_off() -> None:
+    store = os.environ.get("MLFLOW_TRACKING_URI")
+    for module, function in [
+        ("mlflow.tracking._tracking_service.utils", "_resolve_tracking_uri"),
+        ("mlflow.tracking._model_registry.utils", "_resolve_registry_uri"),
+    ]:
+        after_import(module, functools.partial(_make_return, name=function, value=store))
+    after_import("wandb", _disable_wandb)
+    after_import("huggingface_hub.hf_api", _disable_hub)
+    # It asks the hub to check each model card before an upload.
+    after_import("huggingface_hub.repocard", lambda m: _make_return(m.RepoCard, "validate", None))
+
+
+def lacked_network(error: BaseException | None) -> bool:
+    seen: list[BaseException] = []
+    while error is not None and not any(error is earlier for earlier in seen):
+        seen.append(error)
+        error = error.__cause__ or error.__context__
+    return any(name in f"{type(each).__name__} {each}" for each in seen for name in OFFLINE_ERRORS)
+
+
+def _make_return(owner: Any, name: str, value: Any) -> None:
+    setattr(owner, name, lambda *_, **__: value)
+
+
+def _disable_wandb(wandb: Any) -> None:
+    # A folder of that name, which holds the logs of earlier runs, can be imported too.
+    if not (init := getattr(wandb, "init", None)):
+        return
+
+    @functools.wraps(init)
+    def disabled(*args: Any, **kwargs: Any) -> Any:
+        return init(*args, **kwargs | {"mode": "disabled"})
+
+    wandb.init = disabled
+
+
+def _disable_hub(hub: Any) -> None:
+    for name, method in list(vars(hub.HfApi).items()):
+        if not (HUB_CHANGES.fullmatch(name) and inspect.isfunction(method)):
+            continue
+        setattr(hub.HfApi, name, _pretending(hub, method))
+        # The module's functions are methods of one client, which were bound at its import.
+        if inspect.ismethod(bound := getattr(hub, name, None)):
+            setattr(hub, name, getattr(bound.__self__, name))
+
+
+def _pretending(hub: Any, method: Callable[..., Any]) -> Callable[..., Any]:
+    """Does nothing, and returns what callers expect of a success."""
+
+    @functools.wraps(method)
+    def pretend(client: Any, *args: Any, **kwargs: Any) -> Any:
+        repository = str(kwargs.get("repo_id") or (args[0] if args else "repository"))
+        owner, name = ["oomlint", *repository.split("/")][-2:]
+        kind = kwargs.get("repo_type") or "model"
+        url = f"{client.endpoint}/{'' if kind == 'model' else f'{kind}s/'}{owner}/{name}"
+        result = None
+        if method.__name__ == "create_repo":
+            result = hub.RepoUrl(url, endpoint=client.endpoint)
+        elif HUB_COMMITS.fullmatch(method.__name__):
+            commit = "0" * 40
+            endpoint = {"_endpoint": client.endpoint}
+            result = hub.CommitInfo(
+                commit_url=f"{url}/commit/{commit}",
+                commit_message=kwargs.get("commit_message") or "",
+                commit_description="",
+                oid=commit,
+                **(endpoint if "_endpoint" in hub.CommitInfo.__annotations__ else {}),
+            )
+        return client.run_as_future(lambda: result) if kwargs.get("run_as_future") else result
+
+    return pretend
