@@ -8,7 +8,7 @@ import signal
 import subprocess
 
 import pytest
-from stage import OTHER_GROUP, PROGRAMS, needs_root, seed, wait_until
+from stage import ORDINARY_USER, OTHER_GROUP, PROGRAMS, needs_root, seed, wait_until
 
 ENDED = "The command ran to its end."
 on_every_system = pytest.mark.parametrize(
@@ -93,6 +93,54 @@ def test_devices_shared_memory_and_new_programs(stage):
         assert not os.path.exists(f"{shared}-new")
     finally:
         os.remove(shared)
+
+
+def test_a_gpus_device_files(stage):
+    """The zero device stands in for the driver's: it can be opened, written and mapped."""
+    needs_root("unshare", "--mount", "sh", "-ec", "mount -t tmpfs test /dev; mknod /dev/z c 1 5")
+    devices = "/dev/nvidia0 /dev/nvidia-uvm /dev/nvidia-caps/nvidia-cap1"
+    setup = f"""
+        mount -t tmpfs -o mode=755 test /dev; mkdir /dev/nvidia-caps; mknod -m 666 /dev/null c 1 3
+        for each in {devices}; do mknod -m 666 $each c 1 5; done"""
+    stage.write(
+        "a.py",
+        """
+        import mmap, os, sys
+        for name in sys.argv[1:]:
+            device = os.open(name, os.O_RDWR)
+            assert os.fstat(device).st_rdev == os.makedev(1, 5) and os.write(device, b"x") == 1
+            mmap.mmap(device, 4096)[0] = 1
+        """,
+    )
+    command = stage.replaying("--", stage.python, "a.py", *devices.split())
+    assert ENDED in stage.finish(with_mounts(setup, command)).stdout
+
+
+@pytest.mark.parametrize("user", ["root"], indirect=True)
+def test_a_containers_root_on_another_users_files(stage):
+    subprocess.run(["chown", "-R", f"{ORDINARY_USER}:{OTHER_GROUP}", stage.data], check=True)
+    (stage.data / "b").chmod(0o700)
+    script = f"cd {stage.data}; mv a z; echo new >z/f; rm -r c; cat z/f b/f"
+    container = ["setpriv", "--bounding-set=-sys_admin,-sys_ptrace,-net_admin,-dac_read_search"]
+    before = stage.snapshot()
+    ran = stage.finish([*container, *stage.replaying("--", "sh", "-ec", script)])
+    assert printed(ran) == ["new", "three weeks of work at depth 1"]
+    assert stage.snapshot() == before
+
+
+def test_a_scratch_folder_that_cannot_hold_an_overlay(stage):
+    """As in a container, where every folder is on an overlay already."""
+    setup = f"""
+        mount -t tmpfs test {stage.data}; cd {stage.data}
+        for top in /tmp {stage.base.parent}; do
+          mkdir -p -m 1777 .$top/upper .$top/work
+          mount -t overlay -o lowerdir=$top,upperdir=.$top/upper,workdir=.$top/work test $top
+        done; cd "$OLDPWD"
+        """.rstrip()
+    command = stage.replaying("--", "sh", "-ec", "mv a z; echo new >z/f; cat z/f; rm -r b")
+    ran = stage.finish(with_mounts(setup, ["sh", "-c", '"$@"; cat a/f b/f; ls', "sh", *command]))
+    assert printed(ran) == ["new"]
+    assert ran.stdout.endswith("three weeks of work at depth 1" * 2 + "a\nb\nc\nf\ng\nlink\n")
 
 
 def test_the_users_own_limits_still_hold(stage):
@@ -271,7 +319,7 @@ def test_without_a_route_nothing_runs(stage):
         assert "started" not in ran.stderr
     ran = stage.finish(stage.replaying("--allow-writes", *command))
     if "ptrace" in stage.forbidden:
-        assert "started" not in ran.stderr and "--allow-network" in ran.stderr
+        assert "started" not in ran.stderr and "add --allow-network" in ran.stderr
         stage.finish(stage.replaying("--allow-writes", "--allow-network", *command))
     assert (stage.project / "f").read_text() == "new\n"
 
@@ -280,4 +328,13 @@ def test_without_a_route_nothing_runs(stage):
 def test_overlays_protect_without_the_tracer(stage):
     ran = stage.replay("--", "sh", "-ec", "rm -r b; echo new | tee f ~/f; false")
     assert printed(ran) == ["new"]
-    assert "does not allow ptrace" in ran.stdout
+    assert "does not allow ptrace" in ran.stdout and "read-only." not in ran.stdout
+
+
+@pytest.mark.parametrize("forbidden", ["ptrace"])
+def test_without_the_tracer_a_read_only_place_is_named_too(stage):
+    # A folder with a mount in it gets no overlay.
+    command = stage.replaying("--", "touch", "new")
+    ran = stage.finish(with_mounts("mount -t tmpfs test a", command))
+    assert re.search(f"may have tried to change .*{re.escape(str(stage.project))}", ran.stdout)
+    assert not (stage.project / "new").exists()

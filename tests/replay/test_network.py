@@ -181,7 +181,7 @@ def test_a_hub_model_is_cached_or_needs_the_network(project, service):
     def replay(*options):
         return project.oomlint("replay", *options, "--", project.python, "a.py", **exported).stdout
 
-    assert "needs the network, which replay gives it only with --allow-network" in replay()
+    assert "needs the network, which it gets only with --allow-network" in replay()
     assert ENDED in replay("--allow-network", "--allow-writes")
     cached = replay()
     assert ENDED in cached and "--allow-network" not in cached

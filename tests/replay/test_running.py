@@ -60,7 +60,7 @@ STEPS = "import os, signal, time\nfor _ in range(10):\n    bytes(500_000)\n"
     [
         (STEPS, 0, "No findings, and no growth was seen"),
         (STEPS.replace("10", "3"), 0, "steps to see growth"),
-        ("print('usage: ...')", 2, "ended before replay saw a step"),
+        ("print('usage: ...')", 2, "replay saw no step"),
         (STEPS + "raise ValueError('late')", 2, "exited with 1: ValueError: late"),
         (STEPS + "os.abort()", 2, "ended by a signal"),
         (STEPS + "time.sleep(600)", 2, "--timeout"),

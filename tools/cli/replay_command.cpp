@@ -72,10 +72,10 @@ ExitCode runReplay(const ReplayCommand &command) {
       size(command.maxMemory), size(command.gpuMemory), {command.allowWrites, command.allowNetwork},
       command.injectFailures};
   const std::vector<Subject> subjects = findSubjects(command);
-  fmt::print(stderr, "Replaying with {}. What the command writes is {}, and it {}.\n",
-             report::counted(subjects.size(), "finding"),
-             command.allowWrites ? "kept" : "discarded",
-             command.allowNetwork ? "can use the network" : "has no network");
+  fmt::print(
+      stderr, "Replaying with {}. What the command writes is {}, and it {}.\n",
+      report::counted(subjects.size(), "finding"), command.allowWrites ? "kept" : "discarded",
+      command.allowNetwork ? "can use the network" : "has no network without --allow-network");
   replay::Report report = replay::run(settings, subjects);
   if (command.verifyFixes && !system::ProcessTree::wasInterrupted())
     verifyFixes(command, settings, subjects, report);

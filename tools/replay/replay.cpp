@@ -5,7 +5,7 @@
 #include "replay/native_evidence.h"
 #include "report/report.h"
 
-#include <fmt/ranges.h>
+#include <fmt/core.h>
 
 #include <cstring>
 
@@ -51,13 +51,6 @@ struct Run {
     return most;
   }
 };
-
-std::string someOf(const std::set<std::string> &names) {
-  constexpr std::size_t kMost = 3;
-  const auto last = std::next(names.begin(), static_cast<long>(std::min(kMost, names.size())));
-  return fmt::format("{}{}", fmt::join(names.begin(), last, ", "),
-                     last == names.end() ? "" : fmt::format(" and {} more", names.size() - kMost));
-}
 
 class Replay {
 public:
@@ -269,7 +262,7 @@ private:
                  : "was stopped because this machine's memory was nearly full";
     case Run::End::Disk:
       return fmt::format("was stopped before its writes filled the disk of {}; set TMPDIR to a "
-                         "folder with more room",
+                         "folder on a local disk with more room",
                          run.sandbox->scratch().path().parent_path().string());
     default: break;
     }
@@ -282,36 +275,14 @@ private:
                        run.python.error);
   }
 
-  void describeRefusals(const Run &run) {
-    const sandbox::Refusals &refusals = run.sandbox->refusals();
-    std::vector<std::string> &remarks = report_.remarks;
-    if (!refusals.destinations.empty())
-      remarks.push_back(fmt::format("It tried to reach {}, but replay gives it no network. If it "
-                                    "needs one, add --allow-network.",
-                                    someOf(refusals.destinations)));
-    else if (run.python.lackedNetwork && !settings_.policy.allowNetwork)
-      remarks.emplace_back(
-          "It needs the network, which replay gives it only with --allow-network.");
-    if (!refusals.readOnly.empty())
-      remarks.push_back(
-          fmt::format("It tried to change {}, which replay cannot overlay and so keeps "
-                      "read-only. --allow-writes lets it change everything for real.",
-                      someOf(refusals.readOnly)));
-    if (!refusals.unobserved || run.endedWell()) return;
-    remarks.push_back(fmt::format(
-        "This system does not allow ptrace, so replay cannot tell whether it met {}{}{}.",
-        settings_.policy.allowWrites
-            ? ""
-            : "a place that is read-only or a folder that cannot be renamed without --allow-writes",
-        settings_.policy.allowWrites || settings_.policy.allowNetwork ? "" : ", or ",
-        settings_.policy.allowNetwork ? ""
-                                      : "a server that is out of reach without --allow-network"));
-  }
-
   void describe(const Run &run) {
     std::vector<std::string> &remarks = report_.remarks;
-    remarks.push_back(fmt::format("The command {}.", endingOf(run)));
-    describeRefusals(run);
+    const std::string ending = endingOf(run);
+    remarks.push_back(fmt::format("The command {}{}", ending, ending.ends_with('.') ? "" : "."));
+    sandbox::Refusals refusals = run.sandbox->refusals();
+    refusals.keptOffline = run.python.lackedNetwork;
+    std::ranges::move(refusals.inWords(settings_.policy, run.endedWell()),
+                      std::back_inserter(remarks));
     if (run.ranOutOfMemory() && run.python.attached) {
       remarks.push_back(
           run.python.grew

@@ -70,7 +70,8 @@ std::string summary(const Report &report) {
       counts.push_back(fmt::format("{} {}", count, kVerdicts[index]));
   if (!counts.empty()) text += fmt::format("{}.\n", fmt::join(counts, ", "));
   if (report.steps == 0)
-    return text + "Nothing could be measured: the command ended before replay saw a step.\n";
+    return text + "Nothing could be measured: replay saw no step, neither at a finding nor in a "
+                  "loop of this project.\n";
   const std::string steps = report::counted(report.steps, "step");
   if (!report.isComplete)
     return text +

@@ -3,6 +3,7 @@
 #include "source/input_error.h"
 
 #include <cerrno>
+#include <optional>
 #include <string>
 #include <system_error>
 #include <utility>
@@ -54,12 +55,20 @@ struct Pipe {
     writer = Descriptor(ends[1]);
   }
 
-  /// Returns once no process can write to it any more.
-  void awaitClosing() {
+  /// Nothing once no other process can write to it any more.
+  std::optional<char> awaitByte() {
     writer = {};
-    for (char byte = 0; ::read(reader.get(), &byte, 1) < 0 && errno == EINTR;) {
+    char byte = 0;
+    ssize_t size = 0;
+    while ((size = ::read(reader.get(), &byte, 1)) < 0 && errno == EINTR) {
     }
+    return size == 1 ? std::optional(byte) : std::nullopt;
   }
+  void sendByte(char byte) const {
+    require(::write(writer.get(), &byte, 1), "cannot write to a pipe");
+  }
+  /// For a pipe that nobody writes to.
+  void awaitClosing() { awaitByte(); }
 
   Descriptor reader;
   Descriptor writer;

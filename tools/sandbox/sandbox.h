@@ -4,25 +4,18 @@
 
 #include "sandbox/channel.h"
 #include "sandbox/job.h"
+#include "sandbox/refusals.h"
 #include "sandbox/scratch.h"
 #include "system/process_tree.h"
 
 #include <chrono>
 #include <optional>
-#include <set>
 
 namespace oomlint::sandbox {
 
 struct Exit {
   int status = 0;
   int signal = 0;
-};
-
-/// What the command asked for in vain.
-struct Refusals {
-  std::set<std::string> destinations; ///< Addresses and sockets.
-  std::set<std::string> readOnly;     ///< Paths.
-  bool unobserved = false;            ///< Its calls could not be traced, so there may be more.
 };
 
 /// One run of one command. None of its processes and files outlives this object, or this process.

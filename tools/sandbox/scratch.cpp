@@ -102,7 +102,8 @@ Scratch::Scratch(bool mustBeOnDisk) {
     }
   }
   if (path_.empty())
-    throw InputError("no folder can take the command's writes; set TMPDIR to one on a disk");
+    throw InputError("no folder can take the command's writes; set TMPDIR to one on a disk, or "
+                     "add --allow-writes");
   try {
     // It gets its name only once it is held, or another run could sweep the folder away.
     const fs::path unnamed = path_ / "new";

@@ -192,7 +192,7 @@ class Session:
 
     def on_error(self, kind: type[BaseException], error: BaseException, trace: Any) -> None:
         self.print_error(kind, error, trace)
-        self.error = traceback.format_exception_only(error)[-1].strip()
+        self.error = traceback.format_exception_only(error)[-1].strip().partition("\n")[0]
         self.lacked_network = uploads.lacked_network(error)
         if out_of_memory.is_out_of_memory(error):
             self.explain(frame for frame, _ in traceback.walk_tb(trace))

@@ -3,6 +3,7 @@
 tools/sandbox/offline.cpp does the rest, with environment variables.
 """
 
+import contextlib
 import functools
 import inspect
 import os
@@ -11,6 +12,8 @@ from collections.abc import Callable
 from typing import Any
 
 from .imports import after_import
+
+Function = Callable[..., Any]
 
 # The hub client's methods that change something are known by their first word.
 HUB_COMMITS = re.compile(r"create_commit|(upload|delete|copy)_(file|folder)s?")
@@ -24,15 +27,23 @@ OFFLINE_ERRORS = {"LocalEntryNotFoundError", "OfflineModeIsEnabled"}
 
 def turn_off() -> None:
     store = os.environ.get("MLFLOW_TRACKING_URI")
-    for module, function in [
-        ("mlflow.tracking._tracking_service.utils", "_resolve_tracking_uri"),
-        ("mlflow.tracking._model_registry.utils", "_resolve_registry_uri"),
+    for module, name, change in [
+        ("mlflow.tracking._tracking_service.utils", "_resolve_tracking_uri", _returning(store)),
+        ("mlflow.tracking._model_registry.utils", "_resolve_registry_uri", _returning(store)),
+        ("neptune", "Run.__init__", _in_mode("debug")),
+        ("swanlab", "init", _in_mode("disabled")),
+        ("wandb", "init", _in_mode("disabled")),
+        # Even offline, it tells its makers which version runs.
+        (
+            "clearml.utilities.check_updates",
+            "CheckPackageUpdates.check_new_package_available",
+            _returning(None),
+        ),
+        # It asks the hub to check each model card before an upload.
+        ("huggingface_hub.repocard", "RepoCard.validate", _returning(None)),
     ]:
-        after_import(module, functools.partial(_make_return, name=function, value=store))
-    after_import("wandb", _disable_wandb)
+        after_import(module, functools.partial(_replace, name=name, change=change))
     after_import("huggingface_hub.hf_api", _disable_hub)
-    # It asks the hub to check each model card before an upload.
-    after_import("huggingface_hub.repocard", lambda m: _make_return(m.RepoCard, "validate", None))
 
 
 def lacked_network(error: BaseException | None) -> bool:
@@ -43,20 +54,21 @@ def lacked_network(error: BaseException | None) -> bool:
     return any(name in f"{type(each).__name__} {each}" for each in seen for name in OFFLINE_ERRORS)
 
 
-def _make_return(owner: Any, name: str, value: Any) -> None:
-    setattr(owner, name, lambda *_, **__: value)
+def _replace(module: Any, name: str, change: Callable[[Function], Function]) -> None:
+    *owners, last = name.split(".")
+    # Another version may lack it, and a folder of logs named like the library can be imported too.
+    with contextlib.suppress(AttributeError):
+        owner = functools.reduce(getattr, owners, module)
+        function = getattr(owner, last)
+        setattr(owner, last, functools.wraps(function)(change(function)))
 
 
-def _disable_wandb(wandb: Any) -> None:
-    # A folder of that name, which holds the logs of earlier runs, can be imported too.
-    if not (init := getattr(wandb, "init", None)):
-        return
+def _returning(value: Any) -> Callable[[Function], Function]:
+    return lambda _: lambda *_, **__: value
 
-    @functools.wraps(init)
-    def disabled(*args: Any, **kwargs: Any) -> Any:
-        return init(*args, **kwargs | {"mode": "disabled"})
 
-    wandb.init = disabled
+def _in_mode(mode: str) -> Callable[[Function], Function]:
+    return lambda function: lambda *args, **kwargs: function(*args, **kwargs | {"mode": mode})
 
 
 def _disable_hub(hub: Any) -> None:
@@ -69,7 +81,7 @@ def _disable_hub(hub: Any) -> None:
             setattr(hub, name, getattr(bound.__self__, name))
 
 
-def _pretending(hub: Any, method: Callable[..., Any]) -> Callable[..., Any]:
+def _pretending(hub: Any, method: Function) -> Function:
     """Does nothing, and returns what callers expect of a success."""
 
     @functools.wraps(method)

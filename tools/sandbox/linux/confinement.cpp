@@ -12,10 +12,7 @@
 #include "sandbox/linux/tracer.h"
 #include "sandbox/paths.h"
 
-#include <fmt/core.h>
-
 #include <csignal>
-#include <fstream>
 
 #include <poll.h>
 #include <sched.h>
@@ -29,10 +26,6 @@ namespace {
 namespace fs = std::filesystem;
 using Files = Route::Files;
 using Network = Route::Network;
-
-void writeSetting(const char *file, const std::string &value) {
-  if (!(std::ofstream(file) << value << std::flush)) require(-1, "user namespaces");
-}
 
 void dieWithParent(int channel) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
@@ -83,10 +76,9 @@ public:
     Pipe gate;
     const pid_t command = require(::fork(), "cannot start a process");
     if (command == 0) {
-      gate.writer = {};
-      char isTraced = 0;
-      if (::read(gate.reader.get(), &isTraced, 1) != 1) ::_exit(1);
-      confineCommand(isTraced != 0);
+      const std::optional<char> isTraced = gate.awaitByte();
+      if (!isTraced) ::_exit(1);
+      confineCommand(*isTraced != 0);
       become();
     }
     // The command stays with oomlint's terminal and signals; this process must hear none of them.
@@ -94,8 +86,8 @@ public:
     ::umask(0);
     const char isTraced = Tracer::attach(command) ? 1 : 0;
     if (!isTraced && route_.needsTracer()) require(-1, "ptrace");
-    if (!isTraced) tell(job_.channel, News::Unobserved);
-    require(::write(gate.writer.get(), &isTraced, 1), "cannot start a process");
+    if (!isTraced) reportUntraced();
+    gate.sendByte(isTraced);
     tracer_.run([this](Call &call) { handle(call); },
                 [&](pid_t process, int status) {
                   if (process == command) tell(job_.channel, News::Ended, std::to_string(status));
@@ -103,6 +95,14 @@ public:
   }
 
 private:
+  /// Nobody will see what the command trips over, so this names the likely places.
+  void reportUntraced() const {
+    tell(job_.channel, News::Unobserved);
+    for (const std::string &place : placesOf(job_.command))
+      if (::access(place.c_str(), W_OK) != 0 && errno == EROFS && !mounts_.holding(place).readOnly)
+        tell(job_.channel, News::ReadOnly, place);
+  }
+
   void confineCommand(bool isTraced) const {
     dropPrivileges(false);
     if (route_.files == Files::Landlock) {
@@ -159,21 +159,17 @@ int forkWarden(const Job &job) {
   // The mounts are copied at this moment, so an automounter has to do its work before.
   placesOf(job.command);
   const bool needsUsers = !isPrivileged();
-  const uid_t user = ::geteuid();
-  const gid_t group = ::getegid();
   const long flags = CLONE_NEWNS | CLONE_NEWPID | CLONE_NEWIPC | (needsUsers ? CLONE_NEWUSER : 0);
-  const long warden = require(::syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0),
-                              needsUsers ? "user namespaces" : "namespaces");
-  if (warden != 0 || !needsUsers) return static_cast<int>(warden);
-  try {
-    writeSetting("/proc/self/setgroups", "deny");
-    writeSetting("/proc/self/uid_map", fmt::format("{0} {0} 1", user));
-    writeSetting("/proc/self/gid_map", fmt::format("{0} {0} 1", group));
-  } catch (const InputError &error) {
-    tell(job.channel, News::Obstacle, error.what());
-    ::_exit(0);
+  Pipe mapped;
+  const auto warden = static_cast<int>(require(::syscall(SYS_clone, flags | SIGCHLD, 0, 0, 0, 0),
+                                               needsUsers ? "user namespaces" : "namespaces"));
+  if (warden == 0) {
+    if (!mapped.awaitByte()) ::_exit(0);
+    return 0;
   }
-  return 0;
+  if (needsUsers) mapUsers(warden);
+  mapped.sendByte(1);
+  return warden;
 }
 
 void runConfined(const Job &job, const std::function<void()> &become) {

@@ -2,8 +2,11 @@
 
 #include "sandbox/descriptor.h"
 
+#include <fmt/core.h>
+
 #include <array>
 #include <cstdint>
+#include <fstream>
 
 #include <linux/capability.h>
 #include <sys/prctl.h>
@@ -26,9 +29,34 @@ constexpr std::uint32_t kHarmless = bit(CAP_CHOWN) | bit(CAP_DAC_OVERRIDE) | bit
                                     bit(CAP_SETUID) | bit(CAP_NET_BIND_SERVICE) |
                                     bit(CAP_IPC_LOCK) | bit(CAP_SYS_NICE) | bit(CAP_SYS_RESOURCE);
 
+bool writeSetting(int process, std::string_view name, const std::string &value) {
+  const Descriptor file(
+      ::open(fmt::format("/proc/{}/{}", process, name).c_str(), O_WRONLY | O_CLOEXEC));
+  return file && ::write(file.get(), value.data(), value.size()) > 0;
+}
+
+/// Maps each ID that this process knows to itself.
+std::string wholeMap(std::string_view name) {
+  std::ifstream own(fmt::format("/proc/self/{}", name));
+  std::string map;
+  for (std::string first, outside, count; own >> first >> outside >> count;)
+    map += fmt::format("{0} {0} {1}\n", first, count);
+  return map;
+}
+
 } // namespace
 
 bool isPrivileged() { return (Capabilities().sets[0].effective & bit(CAP_SYS_ADMIN)) != 0; }
+
+void mapUsers(int child) {
+  const auto map = [&](std::string_view name, unsigned own) {
+    // Root has no power over the files of a user who is not mapped.
+    if (::geteuid() == 0 && writeSetting(child, name, wholeMap(name))) return true;
+    writeSetting(child, "setgroups", "deny");
+    return writeSetting(child, name, fmt::format("{0} {0} 1", own));
+  };
+  if (!map("uid_map", ::geteuid()) || !map("gid_map", ::getegid())) require(-1, "user namespaces");
+}
 
 void dropPrivileges(bool keepTracing) {
   // With this, no program that is started gets a capability back, not even for root.
