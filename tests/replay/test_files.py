@@ -27,6 +27,15 @@ def printed(ran):
     return ran.stderr.splitlines()[1:]
 
 
+def test_both_routes_are_taken(stage):
+    if stage.run(
+        "unshare", "--map-root-user", "--mount-proc", "--pid", "--fork", "true"
+    ).returncode:
+        pytest.skip("this system forbids user namespaces")
+    ran = stage.replay("--", "findmnt", "--noheadings", "--output=source", "--target", ".")
+    assert (printed(ran) == ["oomlint"]) == (stage.forbidden == "nothing")
+
+
 @pytest.mark.parametrize("number", range(int(os.environ.get("SHUFFLES", "4"))))
 def test_the_command_sees_what_it_would_without_replay(stage, number):
     script = shutil.copy(PROGRAMS / "shuffle_files.py", stage.base)
@@ -54,6 +63,23 @@ def test_ranks_workers_and_checkpoints(stage):
     assert "enough evidence" in ran.stdout and "1 confirmed" in ran.stdout
     assert "Traceback" not in ran.stderr and "--allow" not in ran.stdout
     assert stage.processes() == []
+
+
+@pytest.fixture(scope="session")
+def earlier_run(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("earlier")
+    command = [os.environ["TORCH_PYTHON"], PROGRAMS / "frameworks.py", "1"]
+    subprocess.run(command, cwd=folder, env={"HOME": str(folder), "USER": "someone"}, check=True)
+    return folder / "out"
+
+
+def test_frameworks_resume_and_rotate_their_checkpoints(stage, earlier_run):
+    python = stage.usable(os.environ["TORCH_PYTHON"]) or pytest.skip("this user has no PyTorch")
+    stage.add("frameworks.py")
+    stage.hand_over(shutil.copytree(earlier_run, stage.project / "out"))
+    ran = stage.replay("--", python, "frameworks.py", "2")
+    assert ENDED in ran.stdout and "--allow" not in ran.stdout
+    assert "Traceback" not in ran.stderr
 
 
 def test_devices_shared_memory_and_new_programs(stage):
@@ -141,6 +167,17 @@ def test_a_scratch_folder_that_cannot_hold_an_overlay(stage):
     ran = stage.finish(with_mounts(setup, ["sh", "-c", '"$@"; cat a/f b/f; ls', "sh", *command]))
     assert printed(ran) == ["new"]
     assert ran.stdout.endswith("three weeks of work at depth 1" * 2 + "a\nb\nc\nf\ng\nlink\n")
+
+
+def test_named_pipes(stage):
+    """Only one that the command line names leads outside."""
+    stage.run("mkfifo", "inner", "../tmp/outer")
+    outer = stage.temporary / "outer"
+    reader = os.open(outer, os.O_RDONLY | os.O_NONBLOCK)
+    script = 'echo through >inner & cat inner >"$0"'
+    stage.replay("--", "timeout", "60", "sh", "-c", script, outer)
+    assert os.read(reader, 99) == b"through\n"
+    os.close(reader)
 
 
 def test_the_users_own_limits_still_hold(stage):

@@ -262,7 +262,7 @@ private:
                  : "was stopped because this machine's memory was nearly full";
     case Run::End::Disk:
       return fmt::format("was stopped before its writes filled the disk of {}; set TMPDIR to a "
-                         "folder on a local disk with more room",
+                         "folder with more room",
                          run.sandbox->scratch().path().parent_path().string());
     default: break;
     }

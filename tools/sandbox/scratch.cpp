@@ -80,7 +80,13 @@ std::vector<fs::path> places() {
         ::access(place.c_str(), W_OK | X_OK) == 0)
       found.push_back(place);
   }
-  std::ranges::stable_sort(found, {}, storageAt);
+  std::error_code ignored;
+  const fs::path chosen = fs::canonical(variable("TMPDIR"), ignored);
+  std::ranges::stable_sort(found, {}, [&](const fs::path &place) {
+    // The user may have chosen a slower disk for its room.
+    const Storage storage = storageAt(place);
+    return place == chosen && storage == Storage::OtherDisk ? Storage::LocalDisk : storage;
+  });
   return found;
 }
 

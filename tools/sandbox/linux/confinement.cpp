@@ -34,23 +34,23 @@ void dieWithParent(int channel) {
 }
 
 /// An overlay has its own sockets and pipes, which nobody outside is at the other end of.
-std::vector<std::string> passagesOf(const Job &job) {
+std::vector<std::string> passagesOf(const Job &job, const std::vector<std::string> &pipes) {
   std::vector<std::string> passages = boundSockets();
   if (job.route.network != Network::Open) std::erase_if(passages, std::not_fn(isHarmlessService));
-  for (const std::string &place : placesOf(job.command))
-    if (std::error_code ignored; fs::is_fifo(place, ignored)) passages.push_back(place);
+  passages.insert(passages.end(), pipes.begin(), pipes.end());
   return passages;
 }
 
 class Confinement {
 public:
-  explicit Confinement(const Job &job) : job_(job), route_(job.route) {
+  explicit Confinement(const Job &job)
+      : job_(job), route_(job.route), pipes_(pipesOf(job.command)) {
     std::set<std::string> addresses = ownAddresses();
     const std::string hosts = joined(job.privateFolder, "hosts");
     const bool hasOwnHosts = route_.network != Network::Open;
     if (hasOwnHosts) writeHostsFile(hosts);
     if (route_.usesNamespaces()) {
-      const std::vector<std::string> passages = passagesOf(job);
+      const std::vector<std::string> passages = passagesOf(job, pipes_);
       if (route_.network == Network::Namespace) enterOwnNetwork(addresses);
       separateMounts(route_.files == Files::Open);
       if (route_.files == Files::Overlays) overlayMounts(job, mounts_, passages);
@@ -60,11 +60,11 @@ public:
     if (route_.files != Files::Open) {
       shadow_.emplace(job);
       reads_.emplace(*shadow_);
-      writes_.emplace(*shadow_, mounts_, job);
+      writes_.emplace(*shadow_, mounts_, job, pipes_);
     }
     if (route_.files == Files::Landlock) {
       // A fault in the tracer must not reach the user's files either.
-      if (landlockAllowsMoves()) restrictWrites({job.scratch, job.memoryFolder});
+      if (landlockAllowsMoves()) restrictWrites({job.scratch, job.memoryFolder}, pipes_);
       if (hasOwnHosts && fs::exists("/etc/hosts"))
         shadow_->substitute(fs::canonical("/etc/hosts"), hosts);
     }
@@ -106,7 +106,7 @@ private:
   void confineCommand(bool isTraced) const {
     dropPrivileges(false);
     if (route_.files == Files::Landlock) {
-      restrictWrites({job_.scratch, job_.memoryFolder});
+      restrictWrites({job_.scratch, job_.memoryFolder}, pipes_);
       restrictSignals();
     }
     if (!isTraced) return;
@@ -144,6 +144,7 @@ private:
 
   const Job &job_;
   Route route_;
+  std::vector<std::string> pipes_;
   MountTable mounts_;
   std::optional<Shadow> shadow_;
   std::optional<Reads> reads_;

@@ -56,12 +56,14 @@ void allowDevices(const Descriptor &ruleset, const std::string &folder) {
 
 } // namespace
 
-void restrictWrites(const std::vector<std::string> &folders) {
+void restrictWrites(const std::vector<std::string> &folders,
+                    const std::vector<std::string> &pipes) {
   const long known = require(version(), "Landlock");
   const std::uint64_t toFiles = kWriteFile | (known >= 3 ? kTruncate : 0);
   const std::uint64_t all = toFiles | kRemoveAndMake | (known >= 2 ? kMove : 0);
   const Descriptor ruleset = create({.files = all});
   for (const std::string &folder : folders) allow(ruleset, folder, all);
+  for (const std::string &pipe : pipes) allow(ruleset, pipe, kWriteFile);
   allowDevices(ruleset, "/dev");
   allow(ruleset, "/dev/pts", kWriteFile);
   // CUDA's driver does not start unless it can name its threads there.

@@ -181,6 +181,15 @@ std::vector<std::string> placesOf(const Command &command) {
   return places;
 }
 
+std::vector<std::string> pipesOf(const Command &command) {
+  std::vector<std::string> pipes = placesOf(command);
+  std::erase_if(pipes, [](const std::string &place) {
+    std::error_code ignored;
+    return !fs::is_fifo(place, ignored);
+  });
+  return pipes;
+}
+
 void separateMounts(bool followSystem) {
   require(::mount(nullptr, "/", nullptr, MS_REC | (followSystem ? MS_SLAVE : MS_PRIVATE), nullptr),
           "mounting");

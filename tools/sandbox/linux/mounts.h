@@ -11,6 +11,9 @@ namespace oomlint::sandbox {
 /// wakes an automounter, which cannot be reached from inside.
 std::vector<std::string> placesOf(const Command &command);
 
+/// The named pipes among them. Only these lead to processes outside.
+std::vector<std::string> pipesOf(const Command &command);
+
 /// Cuts the namespace off from the system's, and gives it a /proc with only its own processes.
 void separateMounts(bool followSystem);
 

@@ -25,9 +25,10 @@ void requireName(const Location &file) {
 
 } // namespace
 
-Writes::Writes(Shadow &shadow, const MountTable &mounts, const Job &job)
-    : shadow_(shadow), mounts_(mounts), hasOverlays_(job.route.files == Route::Files::Overlays),
-      channel_(job.channel) {}
+Writes::Writes(Shadow &shadow, const MountTable &mounts, const Job &job,
+               std::vector<std::string> pipes)
+    : shadow_(shadow), mounts_(mounts), pipes_(std::move(pipes)),
+      hasOverlays_(job.route.files == Route::Files::Overlays), channel_(job.channel) {}
 
 void Writes::handle(const Request &request) {
   Call &call = request.call();
@@ -118,12 +119,15 @@ void Writes::open(const Request &request, int flags) {
   if (file.type == 0 && (flags & O_CREAT) != 0)
     return request.redirect(file, placeForNew(request.call(), file));
 
+  const bool writes = (flags & O_ACCMODE) != O_RDONLY || truncates;
+  // A pipe's readers need the copy too, or they would wait for its writers for ever.
+  if (S_ISFIFO(file.type) && std::ranges::count(pipes_, file.actual) == 0)
+    return request.redirect(file, placeForChange(request.call(), file, writes));
+
   const bool makesNameless = (flags & O_TMPFILE) == O_TMPFILE;
-  const bool isWritable = makesNameless
-                              ? S_ISDIR(file.type)
-                              : S_ISREG(file.type) || S_ISFIFO(file.type) || S_ISBLK(file.type);
-  if (!isWritable || ((flags & O_ACCMODE) == O_RDONLY && !truncates) || isProcessSetting(file))
-    return request.guide(file);
+  const bool isWritable =
+      makesNameless ? S_ISDIR(file.type) : S_ISREG(file.type) || S_ISBLK(file.type);
+  if (!isWritable || !writes || isProcessSetting(file)) return request.guide(file);
   request.redirect(file, placeForChange(request.call(), file, true, !truncates));
 }
 

@@ -9,8 +9,8 @@ namespace oomlint::sandbox {
 /// first try, and the shadow takes only what that cannot do.
 class Writes {
 public:
-  /// `mounts` are those that the user has.
-  Writes(Shadow &shadow, const MountTable &mounts, const Job &job);
+  /// `mounts` are those that the user has. `pipes` are the named ones that lead outside.
+  Writes(Shadow &shadow, const MountTable &mounts, const Job &job, std::vector<std::string> pipes);
 
   void handle(const Request &request);
   /// Where the call has to make a name that does not exist yet.
@@ -39,6 +39,7 @@ private:
 
   Shadow &shadow_;
   const MountTable &mounts_;
+  std::vector<std::string> pipes_;
   bool hasOverlays_;
   int channel_;
 };
