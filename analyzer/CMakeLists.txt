@@ -7,3 +7,8 @@ target_link_libraries(oomlint_ir PUBLIC Threads::Threads)
 file(GLOB analyzer_sources CONFIGURE_DEPENDS model/*.cpp flow/*.cpp findings/*.cpp)
 add_library(oomlint_analyzer STATIC ${analyzer_sources})
 target_link_libraries(oomlint_analyzer PUBLIC oomlint_ir)
+
+# The prover trusts nothing that the flow engine guesses, so it does not link to it.
+file(GLOB proof_sources CONFIGURE_DEPENDS proof/*.cpp)
+add_library(oomlint_proof STATIC ${proof_sources})
+target_link_libraries(oomlint_proof PUBLIC oomlint_ir)

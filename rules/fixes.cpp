@@ -1,5 +1,6 @@
 #include "fixes.h"
 
+#include "layout.h"
 #include "source/text.h"
 #include "verdicts.h"
 #include "wording.h"
@@ -13,297 +14,205 @@ namespace oomlint::rules {
 namespace {
 
 using flow::Site;
+using Kind = proof::Claim::Kind;
 
-Edit insertion(const ir::Unit &unit, ir::Span near, std::uint32_t offset, std::string content) {
-  return {unit.locate({near.file, offset, offset}), std::move(content)};
+proof::Claim claimAt(const Site &site, Kind kind, ir::Span place = {}) {
+  return {kind, site.unit->parent(*site.function) ? site.function->span : ir::Span{}, place};
 }
 
-/// How a statement sits on its lines.
-struct Layout {
-  std::string_view indent;
-  std::string_view lineEnd;
-};
-
-/// Nothing if other code precedes the statement on its line.
-std::optional<Layout> layoutOf(const ir::Unit &unit, ir::Span statement) {
-  const SourceFile &file = unit.source();
-  const std::string_view indent =
-      file.slice(file.lineStart(file.position(statement.begin).row), statement.begin);
-  if (!trim(indent).empty()) return std::nullopt;
-  const std::size_t first = file.text().find_first_of("\r\n");
-  if (first == std::string_view::npos) return Layout{indent, "\n"};
-  return Layout{indent,
-                file.text().substr(first, file.text().substr(first).starts_with("\r\n") ? 2 : 1)};
-}
-
-/// Whether the code ends within brackets, within a long string or with a backslash.
-bool isContinued(std::string_view code) {
-  const auto count = [&](std::string_view kinds) {
-    return std::ranges::count_if(code,
-                                 [&](char c) { return kinds.find(c) != std::string_view::npos; });
-  };
-  return count("([{") != count(")]}") || count("\"'") % 2 != 0 || trim(code).ends_with('\\');
-}
-
-/// Whether a line between two statements, such as the header of another loop, ends their block.
-bool isBlockLeft(const ir::Unit &unit, ir::Span from, ir::Span to, std::size_t indent) {
-  const SourceFile &file = unit.source();
-  for (std::uint32_t row = file.position(from.end).row + 1; row <= file.position(to.begin).row;
-       ++row) {
-    const std::string_view line = file.line(row);
-    const std::size_t first = line.find_first_not_of(" \t");
-    if (first < indent && line[first] != '#' &&
-        !isContinued(unit.code({from.file, from.end, file.lineStart(row)})))
-      return true;
+/// Unlike `del`, this works where a name is not bound yet.
+std::vector<Fix> dropBefore(const Site &site, const std::vector<Symbol> &variables) {
+  const auto statement = statementAround(site);
+  if (!statement) return {};
+  const std::string_view text = site.unit->code(*statement);
+  std::string code;
+  for (const Symbol variable : variables) {
+    if (hasText(variable.view(), "@") || hasWord(text.substr(text.find('=') + 1), variable.view()))
+      return {};
+    code += fmt::format("{} = ", variable.view());
   }
-  return false;
+  code += "None";
+  const auto edit = lineBefore(*site.unit, *statement, code);
+  if (!edit) return {};
+  Fix fix{claimAt(site, Kind::DropVariables, *statement), fmt::format("Add '{}'", code), {*edit}};
+  fix.claim.names = variables;
+  return {fix};
 }
 
-std::optional<ir::Span> statementAround(const Site &site) {
-  const auto &statements = site.function->statements;
-  const auto found = std::ranges::find_if(
-      statements, [&](ir::Span statement) { return statement.contains(site.span); });
-  return found == statements.end() ? std::nullopt : std::optional(*found);
-}
-
-/// Another module may read a global, and reflection a local.
-bool seesAllReads(const Site &site) {
-  const std::string_view code = site.unit->code(site.function->span);
-  return site.function->isCallable() &&
-         !model::mentions(code, {"locals(", "vars()", " eval(", "(eval(", "exec("});
-}
-
-std::optional<Edit> lineBefore(const ir::Unit &unit, ir::Span statement, std::string_view code) {
-  const auto layout = layoutOf(unit, statement);
-  if (!layout) return std::nullopt;
-  return insertion(unit, statement, statement.begin,
-                   fmt::format("{}{}{}", code, layout->lineEnd, layout->indent));
-}
-
-/// The name under which the top level has imported `module` before `offset`, adding the import if
-/// need be.
-std::optional<std::string> nameOfModule(const ir::Unit &unit, const std::string &module,
-                                        std::uint32_t offset, std::vector<Edit> &edits) {
-  const ir::Function &top = unit.function(0);
-  const ir::Instruction *firstImport = nullptr;
-  for (const ir::Instruction &instruction : top.blocks[0].instructions) {
-    if (instruction.op != ir::Op::Import || instruction.span.begin > offset) continue;
-    if (!firstImport) firstImport = &instruction;
-    if (const ir::Instruction &next = (&instruction)[1];
-        instruction.name == module && next.op == ir::Op::Store)
-      return next.name.str();
-  }
-  if (!firstImport || top.variable(Symbol(module))) return std::nullopt;
-  const auto statement = statementAround({&unit, &top, firstImport, firstImport->span});
-  const auto edit = statement ? lineBefore(unit, *statement, "import " + module) : std::nullopt;
-  if (!edit) return std::nullopt;
-  edits.push_back(*edit);
-  return module;
-}
-
-/// Whether turning gradients off over `span` could starve a backward pass.
-bool mayFeedBackward(const Context &context, const ir::Unit &unit, ir::Span span) {
-  const auto inside = [&](const Site &site) {
-    return site.unit == &unit && span.contains(site.span);
-  };
-  return std::ranges::any_of(context.facts.trainingSites, inside) ||
-         std::ranges::any_of(context.facts.forwardPasses, [&](const flow::ForwardPass &other) {
-           return !judge(other) && std::ranges::any_of(other.path.steps, inside);
-         });
-}
-
-/// One level of indentation, as the file writes it.
-std::string_view indentStep(const SourceFile &file) {
-  for (std::uint32_t row = 2; row <= file.rowCount(); ++row) {
-    const std::string_view previous = file.line(row - 1);
-    const std::string_view line = file.line(row);
-    const std::size_t width = line.find_first_not_of(" \t");
-    if (previous.ends_with(':') && isWordByte(previous[0]) && width != 0 &&
-        width != std::string_view::npos)
-      return line.substr(0, width);
-  }
-  return "    ";
-}
-
-bool wrapStatement(const Site &site, ir::Span statement, const std::string &scope,
-                   std::vector<Edit> &edits) {
-  const SourceFile &file = site.unit->source();
-  const std::string_view text = site.unit->text(statement);
-  const std::uint32_t lastRow = file.position(statement.end).row;
-  const std::string_view rest =
-      trim(file.line(lastRow).substr(statement.end - file.lineStart(lastRow)));
-  // Indenting would change a multi-line string, and a yield would take the mode to its consumer.
-  const bool delicate = hasText(text, "\"\"\"") || hasText(text, "'''") || hasText(text, "\\\n") ||
-                        hasText(text, "\\\r") || hasWord(text, "yield") || hasWord(text, "await");
-  auto header = lineBefore(*site.unit, statement, fmt::format("with {}:", scope));
-  if (!header || delicate || rest.starts_with(';')) return false;
-  const std::string step(indentStep(file));
-  header->content += step;
-  edits.push_back(*header);
-  for (std::uint32_t row = file.position(statement.begin).row + 1; row <= lastRow; ++row)
-    if (!file.line(row).empty())
-      edits.push_back(insertion(*site.unit, statement, file.lineStart(row), step));
-  return true;
+/// The variable that gets the figure, as in `name = figure()` and `name, axes = subplots()`.
+Symbol nameOfFigure(const ir::Instruction &opening) {
+  const ir::Instruction *user = ir::firstUseOf(opening);
+  if (user && user->op == ir::Op::Unpack && user->number == 0) user = ir::firstUseOf(*user);
+  const bool isNamed = user && user->op == ir::Op::Store && user->number == 0 && user->name != "_";
+  return isNamed ? user->name : Symbol();
 }
 
 } // namespace
 
-std::optional<Fix> detachFix(const Context &context, const flow::Growth &growth) {
+std::vector<Fix> detachFixes(const Context &context, const flow::Growth &growth) {
   const std::string &detach = context.library.remedies.detach;
-  const bool unused =
-      growth.backward == flow::Growth::Backward::Frees ||
-      (growth.backward == flow::Growth::Backward::Never && growth.escape == flow::Escape::No);
-  Fix fix{.safe = unused && growth.certain && !growth.gradAssumed,
-          .message = fmt::format("Add {}", detach)};
   const Site &blamed = growth.path.site();
+  Fix fix{claimAt(blamed, Kind::Detach), fmt::format("Add {}", detach)};
   for (const Site &value : growth.values) {
     const ir::Op op = value.instruction->op;
     const bool isOperand = op == ir::Op::Load || op == ir::Op::Call || op == ir::Op::CallMethod ||
                            op == ir::Op::GetField || op == ir::Op::GetItem;
     const bool isCompound = op == ir::Op::Binary || op == ir::Op::Unary;
-    if (!value.unit->isPython() || value.unit != blamed.unit || !blamed.span.contains(value.span) ||
-        (!isOperand && !isCompound))
-      return std::nullopt;
-    const std::string_view text = value.unit->locate(value.span).file->text();
-    const bool bracketed = value.span.begin > 1 && text[value.span.begin - 1] == '(' &&
-                           text[value.span.begin - 2] == ' ' &&
-                           text.substr(value.span.end).starts_with(')');
-    if (isCompound && !bracketed)
-      fix.edits.push_back(insertion(*value.unit, value.span, value.span.begin, "("));
-    const std::uint32_t end = value.span.end + (isCompound && bracketed ? 1 : 0);
-    fix.edits.push_back(
-        insertion(*value.unit, value.span, end, (isCompound && !bracketed ? ")" : "") + detach));
+    if (!value.unit->isPython() || value.function != blamed.function ||
+        !blamed.span.contains(value.span) || (!isOperand && !isCompound) ||
+        hasWord(blamed.unit->code(blamed.span), "await"))
+      return {};
+    std::ranges::move(appendTo(*value.unit, value.span, isCompound, detach),
+                      std::back_inserter(fix.edits));
+    fix.claim.subjects.push_back(value.span);
   }
-  return fix.edits.empty() ? std::nullopt : std::optional(fix);
+  if (fix.edits.empty()) return {};
+  return {fix};
 }
 
-std::optional<Fix> noGradFix(const Context &context, const flow::ForwardPass &pass) {
-  const Site &site = pass.path.site();
-  const ir::Unit &unit = *site.unit;
-  const model::Remedies &remedies = context.library.remedies;
-  if (!unit.isPython()) return std::nullopt;
-  Fix fix{.safe = pass.escape == flow::Escape::No && !pass.gradAssumed};
-  const ir::Function &function = *site.function;
-  const auto module =
-      nameOfModule(unit, remedies.module,
-                   function.isCallable() ? function.span.begin : site.span.begin, fix.edits);
-  if (!module) return std::nullopt;
-  const std::string scope = *module + '.' + remedies.noGrad;
+NoGradFixes::NoGradFixes(const Context &context) : remedies_(context.library.remedies) {
+  const auto add = [&](const Site &site) {
+    training_.insert({{site.unit, site.span.begin}, site.span.end});
+  };
+  std::ranges::for_each(context.facts.trainingSites, add);
+  for (const flow::ForwardPass &pass : context.facts.forwardPasses)
+    if (!judge(pass)) std::ranges::for_each(pass.path.steps, add);
+}
 
+bool NoGradFixes::feedsBackward(const ir::Unit &unit, ir::Span span) const {
+  return std::any_of(training_.lower_bound({&unit, span.begin}),
+                     training_.lower_bound({&unit, span.end}),
+                     [&](const auto &site) { return site.second <= span.end; });
+}
+
+std::vector<Fix> NoGradFixes::of(const flow::ForwardPass &pass) const {
+  constexpr std::size_t kMostCallers = 2;
+  const Site &site = pass.path.site();
+  if (!site.unit->isPython()) return {};
+  std::vector<Fix> fixes;
+  const auto propose = [&](std::optional<Fix> fix) {
+    if (fix) fixes.push_back(*std::move(fix));
+  };
   // A decorator does nothing for a coroutine, and a function that does more than evaluate keeps its
   // mode.
-  const bool evaluates = function.kind == ir::FunctionKind::Generator ||
-                         (function.kind == ir::FunctionKind::Function &&
-                          pass.evalMode.function == &function && !pass.evaluatorTrains);
-  if (const auto decorator = evaluates && !mayFeedBackward(context, unit, function.span)
-                                 ? lineBefore(unit, function.span, '@' + scope)
-                                 : std::nullopt) {
-    fix.message = fmt::format("Decorate '{}' with @{}", function.name.view(), scope);
-    fix.edits.push_back(*decorator);
-    return fix;
+  const ir::Function &function = *site.function;
+  if (function.kind == ir::FunctionKind::Generator ||
+      (function.kind == ir::FunctionKind::Function && pass.evalMode.function == &function &&
+       !pass.evaluatorTrains))
+    propose(decorate(site));
+  for (std::size_t outward = 0; outward <= std::min(pass.path.blamed, kMostCallers); ++outward) {
+    const Site &step = pass.path.steps[pass.path.blamed - outward];
+    propose(wrap(step));
+    // A generator runs when it is consumed, not when it is called.
+    if (step.function->kind != ir::FunctionKind::Function) break;
   }
-  const auto statement = statementAround(site);
-  if (!statement || mayFeedBackward(context, unit, *statement) ||
-      !wrapStatement(site, *statement, scope, fix.edits))
-    return std::nullopt;
-  fix.message = fmt::format("Run the statement under {}", scope);
+  return fixes;
+}
+
+std::optional<Fix> NoGradFixes::decorate(const Site &site) const {
+  const ir::Unit &unit = *site.unit;
+  const ir::Function &function = *site.function;
+  if (function.name == "<lambda>" || feedsBackward(unit, function.span)) return std::nullopt;
+  Fix fix{claimAt(site, Kind::DecorateFunction, function.span)};
+  const auto module =
+      nameOfModule(unit, *unit.parent(function), function.span.begin, remedies_.module, fix.edits);
+  const std::string decorator = fmt::format("@{}.{}", module.value_or(""), remedies_.noGrad);
+  const auto edit = lineBefore(unit, function.span, decorator);
+  if (!module || !edit) return std::nullopt;
+  fix.message = fmt::format("Decorate '{}' with {}", function.name.view(), decorator);
+  fix.edits.push_back(*edit);
   return fix;
 }
 
-std::optional<Fix> dropVariableFix(const flow::Leftover &leftover) {
+std::optional<Fix> NoGradFixes::wrap(const Site &site) const {
+  const ir::Unit &unit = *site.unit;
+  const auto statement = statementAround(site);
+  if (!statement || feedsBackward(unit, *statement)) return std::nullopt;
+  // The mode would go along to whoever gets control, and Jupyter displays no value of a block.
+  const std::string_view code = unit.code(*statement);
+  if (hasWord(code, "yield") || hasWord(code, "await") || hasWord(code, "async") ||
+      unit.isDisplayed(*site.function, *statement))
+    return std::nullopt;
+  Fix fix{claimAt(site, Kind::WrapStatement, *statement)};
+  const auto module =
+      nameOfModule(unit, *site.function, statement->begin, remedies_.module, fix.edits);
+  const std::string scope = fmt::format("{}.{}", module.value_or(""), remedies_.noGrad);
+  const std::vector<Edit> edits = indentUnder(unit, *statement, fmt::format("with {}:", scope));
+  if (!module || edits.empty()) return std::nullopt;
+  fix.message = fmt::format("Run the statement under {}", scope);
+  fix.edits.insert(fix.edits.end(), edits.begin(), edits.end());
+  return fix;
+}
+
+std::vector<Fix> dropVariableFixes(const flow::Leftover &leftover) {
   const Site &binding = leftover.path.site();
+  // Before a test, the backward pass may still need the variable.
+  if (leftover.skip.function == binding.function && leftover.skip.instruction->op == ir::Op::Jump)
+    return dropBefore(leftover.skip, {leftover.variable});
   const auto &steps = leftover.nextForward.steps;
   const auto next = std::ranges::find(steps, binding.function, &Site::function);
-  // Before a test, the backward pass may still need the variable.
-  const bool skipsByJump =
-      leftover.skip.function == binding.function && leftover.skip.instruction->op == ir::Op::Jump;
-  if (!skipsByJump && next == steps.end()) return std::nullopt;
-  const Site &before = skipsByJump ? leftover.skip : *next;
-  const auto statement =
-      before.function == binding.function ? statementAround(before) : std::nullopt;
-  // `del` would fail where the name is not bound yet, as in the first iteration.
-  const bool surelyBound = &before == &leftover.skip && statementAround(binding) &&
-                           binding.span.begin < before.span.begin &&
-                           binding.location().start().column < before.location().start().column;
-  const std::string code = surelyBound ? fmt::format("del {}", leftover.variable.view())
-                                       : fmt::format("{} = None", leftover.variable.view());
-  const auto edit = statement && !hasText(leftover.variable.view(), "@")
-                        ? lineBefore(*binding.unit, *statement, code)
-                        : std::nullopt;
-  if (!edit ||
-      hasWord(binding.unit->text(*statement).substr(binding.unit->text(*statement).find('=') + 1),
-              leftover.variable.view()))
-    return std::nullopt;
-  return Fix{.safe = seesAllReads(binding) && !surelyBound,
-             .message = fmt::format("Add '{}'", code),
-             .edits = {*edit}};
+  if (next == steps.end()) return {};
+  return dropBefore(*next, {leftover.variable});
 }
 
-std::optional<Fix> dropLogitsFix(const flow::KeptLogits &kept) {
-  const Site &backward = kept.backward;
-  const auto statement = statementAround(backward);
-  if (!statement) return std::nullopt;
-  std::string code;
-  for (const Symbol variable : kept.variables) {
-    if (hasWord(backward.unit->text(*statement), variable.view())) return std::nullopt;
-    code += fmt::format("{} = ", variable.view());
+std::vector<Fix> dropLogitsFixes(const flow::KeptLogits &kept) {
+  return dropBefore(kept.backward, kept.variables);
+}
+
+std::vector<Fix> copyViewFixes(const Context &context, const flow::Pin &pin) {
+  if (pin.view.unit != pin.path.site().unit || pin.view.instruction->op != ir::Op::GetItem)
+    return {};
+  // The engine's guess at the type comes first.
+  std::vector<Fix> fixes;
+  for (const bool isTensor : {pin.isTensor, !pin.isTensor}) {
+    const model::Remedies &remedies = context.library.remedies;
+    const std::string &copy = isTensor ? remedies.copyTensor : remedies.copyArray;
+    fixes.push_back({claimAt(pin.view, isTensor ? Kind::CloneTensor : Kind::CopyArray),
+                     fmt::format("Add {}", copy),
+                     appendTo(*pin.view.unit, pin.view.span, false, copy)});
+    fixes.back().claim.subjects = {pin.view.span};
   }
-  code += "None";
-  const auto edit = lineBefore(*backward.unit, *statement, code);
-  if (!edit) return std::nullopt;
-  return Fix{
-      .safe = seesAllReads(backward), .message = fmt::format("Add '{}'", code), .edits = {*edit}};
+  return fixes;
 }
 
-std::optional<Fix> copyViewFix(const flow::Pin &pin, const std::string &copy) {
-  const Site &sink = pin.path.site();
-  if (pin.view.unit != sink.unit || pin.view.instruction->op != ir::Op::GetItem)
-    return std::nullopt;
-  // A view that has a name may be written through before it is kept.
-  return Fix{.safe = sink.span.contains(pin.view.span),
-             .message = fmt::format("Add {}", copy),
-             .edits = {insertion(*sink.unit, pin.view.span, pin.view.span.end, copy)}};
-}
-
-std::optional<Fix> closeFigureFix(const flow::Registration &figure) {
+std::vector<Fix> closeFigureFixes(const flow::Registration &figure) {
   const Site &opening = figure.path.steps.back();
   const ir::Unit &unit = *opening.unit;
   const std::string callee = calleeOf(opening);
   const auto first = statementAround(opening);
   const auto layout = first ? layoutOf(unit, *first) : std::nullopt;
-  if (!layout || !hasText(callee, ".") || &unit != figure.path.site().unit) return std::nullopt;
+  if (!layout || !hasText(callee, ".") || &unit != figure.path.site().unit) return {};
   const std::string module = callee.substr(0, callee.rfind('.'));
-  const std::string_view text = unit.text(*first);
-  const std::string name(
-      first->begin == opening.span.begin
-          ? std::string_view()
-          : std::string_view(text.begin(), std::ranges::find_if_not(text, isWordByte)));
+  const Symbol name = nameOfFigure(*opening.instruction);
 
-  // After the last statement of the same block that uses it, once it has been saved.
+  // Once it has been saved: after the last statement of its block that names it, or after them all.
+  std::optional<ir::Span> lastUse;
   std::optional<ir::Span> last;
   bool saved = false;
-  ir::Span previous = *first;
-  for (const ir::Span statement : opening.function->statements) {
-    if (statement.begin <= first->begin) continue;
-    if (isBlockLeft(unit, std::exchange(previous, statement), statement, layout->indent.size()))
-      break;
-    const std::string_view code = unit.text(statement);
-    if (!hasWord(code, module) && (name.empty() || !hasWord(code, name))) continue;
-    const bool isPlainCall = !hasWord(code, "return") && !hasWord(code, "yield");
-    const auto other = layoutOf(unit, statement);
-    last = other && other->indent == layout->indent && isPlainCall ? std::optional(statement)
-                                                                   : std::nullopt;
+  const std::vector<ir::Span> &statements = opening.function->statements;
+  for (auto next = std::ranges::upper_bound(statements, first->begin, {}, &ir::Span::begin);
+       next != statements.end() && !isBlockLeft(unit, next[-1], *next, layout->indent.size());
+       ++next) {
+    const std::string_view code = unit.code(*next);
+    const bool isNamed = !name.empty() && hasWord(code, name.view());
+    if (hasText(code, callee + '(') && (name.empty() || isNamed)) break;
+    const auto own = layoutOf(unit, *next);
+    const bool goesOn = !hasWord(code, "return") && !hasWord(code, "yield") && code != "continue";
+    last = own && own->indent == layout->indent && goesOn ? std::optional(*next) : std::nullopt;
+    if (hasWord(code, module) || isNamed) lastUse = last;
     saved |= hasText(code, "savefig(");
   }
-  if (!last || !saved) return std::nullopt;
-  const SourceFile &file = unit.source();
-  const std::uint32_t row = file.position(last->end).row;
-  const std::string code = fmt::format("{}.close({})", module, name == "_" ? "" : name);
-  const auto lineEnd = static_cast<std::uint32_t>(file.lineStart(row) + file.line(row).size());
-  return Fix{.safe = true,
-             .message = fmt::format("Add '{}'", code),
-             .edits = {insertion(unit, *last, lineEnd,
-                                 fmt::format("{}{}{}", layout->lineEnd, layout->indent, code))}};
+  const std::string code = fmt::format("{}.close({})", module, name.view());
+  std::vector<Fix> fixes;
+  for (const std::optional<ir::Span> &place : {lastUse, last == lastUse ? std::nullopt : last}) {
+    const auto edit = place && saved ? lineAfter(unit, *place, code) : std::nullopt;
+    if (!edit) continue;
+    fixes.push_back(
+        {claimAt(opening, Kind::CloseFigure, *place), fmt::format("Add '{}'", code), {*edit}});
+    fixes.back().claim.subjects = {opening.span};
+    if (!name.empty()) fixes.back().claim.names = {name};
+  }
+  return fixes;
 }
 
 } // namespace oomlint::rules

@@ -1,18 +1,35 @@
 #pragma once
 
-// The edits that rules offer. Each returns nothing where the edit could not be made cleanly.
+// The edits that rules propose, best first, each with the claim that would make it safe. There is
+// none where the edit could not be made cleanly.
 
 #include "rule.h"
 
+#include <map>
+
 namespace oomlint::rules {
 
-std::optional<Fix> detachFix(const Context &context, const flow::Growth &growth);
-/// Decorates the function, or else wraps the statement, if nothing in it feeds a backward pass.
-std::optional<Fix> noGradFix(const Context &context, const flow::ForwardPass &pass);
-std::optional<Fix> dropVariableFix(const flow::Leftover &leftover);
-std::optional<Fix> dropLogitsFix(const flow::KeptLogits &kept);
+std::vector<Fix> detachFixes(const Context &context, const flow::Growth &growth);
+std::vector<Fix> dropVariableFixes(const flow::Leftover &leftover);
+std::vector<Fix> dropLogitsFixes(const flow::KeptLogits &kept);
+std::vector<Fix> copyViewFixes(const Context &context, const flow::Pin &pin);
+std::vector<Fix> closeFigureFixes(const flow::Registration &figure);
 
-std::optional<Fix> copyViewFix(const flow::Pin &pin, const std::string &copy);
-std::optional<Fix> closeFigureFix(const flow::Registration &figure);
+/// Decorates the function, or wraps the statement, or wraps a call that leads to it.
+class NoGradFixes {
+public:
+  explicit NoGradFixes(const Context &context);
+
+  std::vector<Fix> of(const flow::ForwardPass &pass) const;
+
+private:
+  bool feedsBackward(const ir::Unit &unit, ir::Span span) const;
+  std::optional<Fix> decorate(const flow::Site &site) const;
+  std::optional<Fix> wrap(const flow::Site &site) const;
+
+  const model::Remedies &remedies_;
+  /// The places that are seen to contribute to a backward pass: each one's end, by its start.
+  std::multimap<std::pair<const ir::Unit *, std::uint32_t>, std::uint32_t> training_;
+};
 
 } // namespace oomlint::rules

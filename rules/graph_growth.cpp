@@ -63,7 +63,7 @@ void graphGrowth(Context &context) {
     finding.help = wording.help;
     if (const flow::Site &op = made.path.steps.back(); made.kind == Kind::Op && !made.loop)
       finding.premise = {flow::keyOf(op, op), flow::keyOf(op, op)};
-    if (made.kind == Kind::Figure) finding.fix = closeFigureFix(made);
+    if (made.kind == Kind::Figure) finding.proposals = closeFigureFixes(made);
   }
 }
 

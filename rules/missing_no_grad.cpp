@@ -29,6 +29,7 @@ void missingNoGrad(Context &context) {
                       const ir::Instruction *>>
       covered;
   std::set<const ir::Instruction *> reported;
+  NoGradFixes fixes(context);
   for (const flow::ForwardPass &pass : context.facts.forwardPasses) {
     if (std::exchange(entry, pass.path.entry.function) != pass.path.entry.function) {
       covered.clear();
@@ -39,7 +40,7 @@ void missingNoGrad(Context &context) {
     const auto isReported = [&](const flow::Site &step) {
       return reported.contains(step.instruction);
     };
-    if (!severity || pass.continuesAnother ||
+    if (!severity ||
         std::any_of(pass.path.steps.begin(),
                     pass.path.steps.begin() + static_cast<std::ptrdiff_t>(pass.path.blamed),
                     isReported))
@@ -50,13 +51,12 @@ void missingNoGrad(Context &context) {
         pass.path.blamed > 0 ? pass.path.steps[pass.path.blamed - 1].instruction : nullptr;
     const bool isWhole =
         site.function->isCallable() && !pass.evaluatorTrains && severity == Severity::Warning;
-    const bool isNew =
-        covered.emplace(site.function, pass.loop.function, pass.loop.span.begin, caller).second;
-    if (!isNew ||
-        (isWhole && pass.loop && !covered.emplace(site.function, nullptr, 0, caller).second))
-      continue;
-
-    if (severity == Severity::Warning && !pass.path.inTest) reported.insert(site.instruction);
+    const bool isEcho =
+        pass.continuesAnother ||
+        !covered.emplace(site.function, pass.loop.function, pass.loop.span.begin, caller).second ||
+        (isWhole && pass.loop && !covered.emplace(site.function, nullptr, 0, caller).second);
+    if (!isEcho && severity == Severity::Warning && !pass.path.inTest)
+      reported.insert(site.instruction);
     Finding &finding = context.report(
         *severity, pass.path,
         fmt::format("'{}' records an autograd graph that no backward pass uses", calleeOf(site)));
@@ -70,7 +70,8 @@ void missingNoGrad(Context &context) {
     finding.help = site.unit->isPython()
                        ? fmt::format("run it under {}.{}", remedies.module, remedies.noGrad)
                        : fmt::format("declare a {} before it", remedies.cppGuard);
-    finding.fix = noGradFix(context, pass);
+    finding.proposals = fixes.of(pass);
+    finding.isEcho = isEcho;
     assumeNoCaller(finding, pass.path, pass.path.steps.back(), pass.evalMode, pass.escape);
   }
 }

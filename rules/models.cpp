@@ -1,11 +1,9 @@
 #include "models.h"
 
 #include "source/embedded_file.h"
-#include "source/input_error.h"
-#include "source/text.h"
+#include "toml_reader.h"
 
 #include <fmt/core.h>
-#include <toml++/toml.h>
 
 #include <algorithm>
 
@@ -25,10 +23,10 @@ std::string dotted(std::string name) {
   return name;
 }
 
-class Loader {
+class Loader : TomlReader {
 public:
   Loader(std::string_view source, model::Library &library, bool isUsers = false)
-      : source_(source), library_(library), isUsers_(isUsers) {}
+      : TomlReader(source), library_(library), isUsers_(isUsers) {}
 
   void load(const toml::table &file) {
     if (!isUsers_) allowOnly(file, {"hints", "remedies", "shippers", "model"});
@@ -40,7 +38,7 @@ public:
                            text(*remedies, "no-grad"),         text(*remedies, "cpp-guard"),
                            text(*remedies, "clear-gradients"), text(*remedies, "save-output"),
                            text(*remedies, "copy-tensor"),     text(*remedies, "copy-array"),
-                           text(*remedies, "copy-message")};
+                           text(*remedies, "copy-message"),    text(*remedies, "copy-table")};
     if (const toml::table *shippers = file["shippers"].as_table())
       for (const auto &[key, node] : *shippers) loadShipper(key.str(), table(node));
     if (const toml::array *models = file["model"].as_array())
@@ -48,41 +46,6 @@ public:
   }
 
 private:
-  [[noreturn]] void fail(const toml::node &node, std::string_view cause) const {
-    throw InputError(fmt::format("{}:{}: {}", source_, node.source().begin.line, cause));
-  }
-
-  const toml::table &table(const toml::node &node) const {
-    if (!node.is_table()) fail(node, "expected a table");
-    return *node.as_table();
-  }
-
-  void allowOnly(const toml::table &entry, std::initializer_list<std::string_view> keys) const {
-    for (const auto &[key, node] : entry)
-      if (std::ranges::count(keys, key.str()) == 0)
-        fail(node, fmt::format("unknown key '{}'{}", key.str(), suggestion(key.str(), keys)));
-  }
-
-  static std::string text(const toml::table &entry, std::string_view key) {
-    return entry[key].value_or(std::string());
-  }
-
-  /// A list, or one string of words: long lists of names read better that way.
-  std::vector<std::string> words(const toml::table &entry, std::string_view key) const {
-    std::vector<std::string> found;
-    if (const toml::array *list = entry[key].as_array()) {
-      for (const toml::node &word : *list) {
-        if (!word.is_string()) fail(word, "expected a string");
-        found.push_back(word.value_or(std::string()));
-      }
-      return found;
-    }
-    std::string all = text(entry, key);
-    std::ranges::replace(all, '\n', ' ');
-    for (const std::string_view word : split(all, ' ')) found.emplace_back(word);
-    return found;
-  }
-
   void loadHints(const toml::table &entry) {
     model::Hints &hints = library_.hints;
     const std::map<std::string_view, std::vector<std::string> *> lists{
@@ -99,12 +62,14 @@ private:
         {"tensor-types", &hints.tensorTypes},
         {"testing", &hints.testing},
         {"reflection", &hints.reflection},
+        {"code-loaders", &hints.codeLoaders},
         {"near-reflection", &hints.nearReflection},
         {"categories", &hints.categories},
         {"data-words", &hints.dataWords},
         {"sharing", &hints.sharing},
         {"sharing-if-contiguous", &hints.sharingIfContiguous},
         {"ranking", &hints.ranking},
+        {"tensor-keywords", &hints.tensorKeywords},
         {"keeps-data", &hints.keepsData},
         {"transforms", &hints.transforms},
         {"loaders", &hints.loaders},
@@ -280,31 +245,21 @@ private:
     }
   }
 
-  std::string_view source_;
   model::Library &library_;
   bool isUsers_;
 };
 
-toml::table parse(std::string_view text, std::string_view source) {
-  try {
-    return toml::parse(text);
-  } catch (const toml::parse_error &error) {
-    throw InputError(
-        fmt::format("{}:{}: {}", source, error.source().begin.line, error.description()));
-  }
-}
-
 } // namespace
 
 void loadModels(std::string_view toml, std::string_view source, model::Library &library) {
-  Loader(source, library).load(parse(toml, source));
+  Loader(source, library).load(TomlReader::parse(toml, source));
 }
 
 model::Library libraryWith(std::span<const ModelFile> files) {
   model::Library library;
   for (const EmbeddedFile &file : embedded::models()) loadModels(file.text, file.name, library);
   for (const ModelFile &file : files) {
-    const toml::table document = parse(file.text, file.path);
+    const toml::table document = TomlReader::parse(file.text, file.path);
     if (const toml::table *table =
             file.table.empty() ? &document : document.at_path(file.table).as_table())
       Loader(file.path, library, true).load(*table);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "model/library.h"
+#include "proof/behaviours.h"
 
 #include <span>
 
@@ -11,6 +12,9 @@ void loadModels(std::string_view toml, std::string_view source, model::Library &
 
 /// The models in rules/models, which are built into the binary.
 const model::Library &builtinLibrary();
+
+/// The tables in rules/behaviours, which are built in too.
+const proof::Behaviours &builtinBehaviours();
 
 /// A TOML file with the user's own `[[model]]` entries and `[shippers]`.
 struct ModelFile {

@@ -39,8 +39,8 @@ void pinnedBuffer(Context &context) {
     if (pin.isReader) {
       finding.help = remedies.copyMessage;
     } else {
-      finding.help = fmt::format("call {} on the view", copy);
-      finding.fix = copyViewFix(pin, copy);
+      finding.help = pin.isTable ? remedies.copyTable : fmt::format("call {} on the view", copy);
+      finding.proposals = copyViewFixes(context, pin);
     }
   }
 }

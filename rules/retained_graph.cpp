@@ -40,13 +40,12 @@ void retainedGraph(Context &context) {
   Causes causes;
   for (const Growth &growth : context.facts.growths) {
     const auto severity = judge(growth);
-    if (!severity || growth.form == Growth::Form::NetworkState ||
-        causes.isRepeated(growth, *severity))
-      continue;
+    if (!severity || growth.form == Growth::Form::NetworkState) continue;
     Finding &finding = context.report(*severity, growth.path, message(growth));
     explain(finding, growth);
     finding.help = help(context, growth);
-    finding.fix = detachFix(context, growth);
+    finding.proposals = detachFixes(context, growth);
+    finding.isEcho = causes.isRepeated(growth, *severity);
   }
   for (const flow::GradientGrowth &growth : context.facts.gradientGrowths)
     context

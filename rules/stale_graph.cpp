@@ -28,7 +28,7 @@ void reportLogits(Context &context, const flow::KeptLogits &kept) {
                   kept.variables.front().view()));
   finding.note(kept.backward, "memory peaks here, and the logits are not read again");
   finding.help = fmt::format("drop {} before the backward pass", names);
-  finding.fix = dropLogitsFix(kept);
+  finding.proposals = dropLogitsFixes(kept);
 }
 
 } // namespace
@@ -40,9 +40,8 @@ void staleGraph(Context &context) {
     if (!leftover.skip && (!judge(leftover.pinned) || isCoveredByMissingNoGrad(leftover))) continue;
     // Of the variables that pin one graph from a single call or a skipped step, the first speaks
     // for all.
-    if ((leftover.skip || !leftover.pinned.loop || leftover.pinned.shallow) &&
-        !reported.insert(leftover.pinned.id).second)
-      continue;
+    const bool isEcho = (leftover.skip || !leftover.pinned.loop || leftover.pinned.shallow) &&
+                        !reported.insert(leftover.pinned.id).second;
     // The graph of a single call is known to rival the later ones only if it is the same network's.
     const flow::ForwardPass &pinned = leftover.pinned;
     const bool matters = !pinned.oneExample && !leftover.replacedInTraining &&
@@ -63,7 +62,8 @@ void staleGraph(Context &context) {
         .note(leftover.nextForward.steps.back(),
               fmt::format("a second graph is built here while '{}' is still bound", name));
     finding.help = fmt::format("drop '{}' after its last use", name);
-    finding.fix = dropVariableFix(leftover);
+    finding.proposals = dropVariableFixes(leftover);
+    finding.isEcho = isEcho;
     if (!leftover.skip)
       assumeNoCaller(finding, leftover.path, leftover.pinned.path.steps.back(),
                      leftover.pinned.evalMode, leftover.pinned.escape);

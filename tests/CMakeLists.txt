@@ -40,14 +40,20 @@ set_property(TEST server replay PROPERTY ENVIRONMENT OOMLINT=$<TARGET_FILE:oomli
 add_test(NAME fixes_under_torch
   COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_fixes.py
           $<TARGET_FILE:oomlint>)
+add_test(NAME generated_fixes
+  COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python -B
+          ${CMAKE_CURRENT_SOURCE_DIR}/slow/generated/test_generated.py $<TARGET_FILE:oomlint>)
+add_test(NAME behaviours
+  COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_behaviours.py)
 add_test(NAME adoption
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_adoption.py
           ${PROJECT_BINARY_DIR}/actionlint/bin/actionlint)
-set_tests_properties(fixes_under_torch adoption replay sturdiness PROPERTIES LABELS slow)
+set_tests_properties(fixes_under_torch generated_fixes behaviours adoption replay sturdiness
+                     PROPERTIES LABELS slow)
 
 get_directory_property(tests TESTS)
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT OOMLINT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)
 
 include(Tidy)
-oomlint_add_tidy(oomlint_ir oomlint_analyzer oomlint_python oomlint-clang oomlint_rules
+oomlint_add_tidy(oomlint_ir oomlint_analyzer oomlint_proof oomlint_python oomlint-clang oomlint_rules
                  oomlint_tools oomlint oomlint_tracker oomlint_stand_in unit_tests fuzz_targets fuzz_main)

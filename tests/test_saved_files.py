@@ -12,11 +12,12 @@ from pathlib import Path
 OOMLINT = sys.argv.pop(1)
 PYTHON = """# coding: {}
 import torch
-def train(net: torch.nn.Linear, data, {name}):
+def train(net: torch.nn.Linear, data, {name}=[]):
     for x in data:
         loss = net(x).sum()
         loss.backward()
         print("{name}"); {name}.append(loss)
+train(torch.nn.Linear(1, 1), torch.rand(9, 1))
 """
 CUDA = """// é
 int run(int n) {

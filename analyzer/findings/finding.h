@@ -1,6 +1,7 @@
 #pragma once
 
 #include "flow/facts.h"
+#include "proof/claim.h"
 #include "source/source_file.h"
 
 #include <optional>
@@ -28,9 +29,13 @@ struct Edit {
 };
 
 struct Fix {
-  bool safe = false;
+  proof::Claim claim;
   std::string message;
-  std::vector<Edit> edits; ///< In the finding's file, in order, not overlapping.
+  std::vector<Edit> edits; ///< Insertions into one file, in order.
+  bool safe = false;       ///< Its claim is proved. No rule sets this.
+
+  /// The finding's own, or that of a caller.
+  const SourceFile &file() const { return *edits.front().location.file; }
 };
 
 /// A finding that holds only if nobody calls the function in which the analysis began, or if its
@@ -55,7 +60,10 @@ struct Finding {
   std::string message;
   std::vector<TraceStep> trace;
   std::string help;
-  std::optional<Fix> fix;
+  std::vector<Fix> proposals; ///< What the rule suggests, best first.
+  std::optional<Fix> fix;     ///< The one that is offered, once their claims have been judged.
+  /// Another finding speaks for it, so it is not reported. It would be once that one is fixed.
+  bool isEcho = false;
   std::optional<Premise> premise;
   Repeats repeats;
   Symbol function; ///< The one around `location`.

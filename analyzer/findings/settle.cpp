@@ -33,7 +33,6 @@ bool comesFirst(const Finding &a, const Finding &b) {
 }
 
 void merge(Finding &into, const Finding &other) {
-  if (into.fix && !(other.fix && other.fix->safe)) into.fix->safe = false;
   if (other.severity == Severity::Note && into.severity != Severity::Note) return;
   for (const TraceStep &step : other.trace) {
     const auto same = [&](const TraceStep &known) {

@@ -215,6 +215,12 @@ void Buffers::onModelled(const model::Model &model, std::string_view name, const
   if (!isArray(result) && origin != Origin::Ranking) return;
   if (call.keyword(Symbol("mmap_mode"))) return;
   result.buffer = allocate(result, origin);
+  table_[result.buffer].table = origin == Origin::File && !model.resource.empty();
+  table_[result.buffer].tensor |=
+      call.onReceiver && model.effect != Effect::ToArray &&
+      (source.tensor || std::ranges::any_of(hints.tensorKeywords, [&](const std::string &word) {
+         return call.keyword(Symbol(word)) != nullptr;
+       }));
   table_[result.buffer].shaped =
       model.effect == Effect::Allocate || (source.shaped && model.effect != Effect::Reshape);
 }

@@ -23,6 +23,7 @@ struct Buffer {
   Origin origin = Origin::Plain;
   bool shaped = false; ///< `size` has its axes, not only its bytes.
   bool tensor = false;
+  bool table = false; ///< Its columns may be kept in a way that no plain copy frees.
   // Of a view.
   bool small = false;   ///< Much smaller than its base.
   bool part = false;    ///< One of many, such as a row or a window.

@@ -161,6 +161,7 @@ struct Pin {
   Site base;
   Size size; ///< Of the base.
   bool isTensor = false;
+  bool isTable = false;
   bool isReader = false;
   bool seldom = false; ///< It is kept in one particular round of the loop that makes the bases.
   Site loop;

@@ -17,6 +17,7 @@ Pin Pins::describe(Pin::Form form, BufferId id, Path path) const {
           .base = base.site,
           .size = machine_.sizes[base.size],
           .isTensor = view.tensor,
+          .isTable = base.table,
           .isReader = view.origin == Origin::Message};
 }
 

@@ -24,6 +24,10 @@ Function Builder::finish() {
   if (current_ != kNone) append({.op = Op::Return, .name = Symbol("end"), .span = end});
   for (Block &block : function_.blocks)
     if (block.instructions.empty()) block.instructions.emplace_back();
+  // A cleanup's statements were added once for each of its copies.
+  std::vector<Span> &statements = function_.statements;
+  std::ranges::sort(statements, {}, &Span::begin);
+  statements.erase(std::unique(statements.begin(), statements.end()), statements.end());
   return std::move(function_);
 }
 
@@ -146,6 +150,13 @@ void Builder::popRegion() {
 
 void Builder::popRegionsTo(std::size_t depth) {
   while (regions_.size() > depth) popRegion();
+}
+
+void Builder::popSwallowingRegion() {
+  const BlockId cleanup = regions_.back().unwind;
+  popRegion();
+  if (current_ == kNone) startBlock(newBlock());
+  function_.blocks[cleanup].resume = current_;
 }
 
 void Builder::leaveRegions(std::size_t depth, const std::function<void()> &terminate) {

@@ -53,6 +53,8 @@ public:
   void pushTry(BlockId handler);
   void pushCleanup(std::function<void()> cleanup, bool runsOnException = true);
   void popRegionsTo(std::size_t depth);
+  /// Ends a region whose cleanup may swallow the exception, as Python's `with` can.
+  void popSwallowingRegion();
   void breakLoop(Span span);
   void continueLoop(Span span);
   void returnValue(Register value, Span span);

@@ -79,7 +79,9 @@ struct Block {
   std::vector<Instruction> instructions; ///< The last one, and only it, is a terminator.
   BlockId unwind = kNone;                ///< Where an exception goes; kNone leaves the function.
   bool guarded = false;                  ///< The program expects exceptions here: it catches them.
-  Span loop;                             ///< On the first block of a loop: the loop's header.
+  /// On the first block of a cleanup: where the program goes on if that swallows the exception.
+  BlockId resume = kNone;
+  Span loop; ///< On the first block of a loop: the loop's header.
 };
 
 enum class VariableKind : std::uint8_t { Local, Parameter, KeywordOnly, ExtraItems, ExtraKeywords };
@@ -102,7 +104,7 @@ struct Function {
   bool damaged = false;            ///< Parsed with errors, so it accuses nobody.
   std::vector<Variable> variables; ///< Parameters first.
   std::vector<Symbol> lostNames;   ///< Mentioned by source text that did not reach the IR.
-  std::vector<Span> statements;    ///< Those that hold no other statement, for fixes to work on.
+  std::vector<Span> statements;    ///< In order: those that hold no other, for fixes to work on.
   std::vector<Block> blocks;       ///< Starts at block 0. A declaration has none.
   std::uint32_t registerCount = 0;
   /// Its place in `Module::deferred`. Then all from `damaged` on is set only by Unit::withBody.
@@ -133,6 +135,7 @@ struct Module {
   std::vector<std::string> files; ///< The main file, then the headers that spans point into.
   std::vector<Symbol> wildcards;  ///< `from m import *` and `using namespace m`.
   std::vector<Gap> gaps;
+  bool hasOpaqueMagic = false;     ///< A notebook command may use its variables in unknown ways.
   std::vector<Function> functions; ///< Function 0 is the top level.
   std::vector<DeferredBody> deferred;
   /// Gives the function and those inside it, with their gaps; no function if it cannot be parsed.
@@ -146,5 +149,11 @@ inline const Symbol kEnter{"__enter__"};
 inline const Symbol kExit{"__exit__"}; ///< Also a C++ destructor.
 inline const Symbol kCall{"__call__"};
 } // namespace protocol
+
+/// The keywords of the operands that a string is made from.
+namespace conversion {
+inline const Symbol kFormatted{"formatted"}; ///< As in `{value:.3f}`.
+inline const Symbol kQuoted{"quoted"};       ///< As in `{value!r}` and `{value=}`.
+} // namespace conversion
 
 } // namespace oomlint::ir

@@ -68,6 +68,7 @@ void printFunction(std::ostream &out, const Function &function, std::size_t id) 
     const Block &block = function.blocks[index];
     out << "  block " << index;
     if (block.unwind != kNone) out << " unwind ->" << block.unwind;
+    if (block.resume != kNone) out << " resume ->" << block.resume;
     out << (block.guarded ? " guarded" : "") << (block.loop == Span{} ? "" : " loop") << block.loop
         << '\n';
     for (const Instruction &instruction : block.instructions) printInstruction(out, instruction);

@@ -145,6 +145,7 @@ void readMember(Line &line, Function &function) {
     if (line.number() != function.blocks.size()) line.fail();
     Block &block = function.blocks.emplace_back();
     if (line.take("unwind ->")) block.unwind = line.number();
+    if (line.take("resume ->")) block.resume = line.number();
     block.guarded = line.takeWord("guarded");
     if (line.takeWord("loop")) block.loop = line.span();
   } else if (!function.blocks.empty()) {

@@ -119,6 +119,20 @@ std::vector<Gap> Unit::gapsIn(const std::vector<const Function *> &functions) co
   return gaps;
 }
 
+bool Unit::isDisplayed(const Function &function, Span statement) const {
+  const auto cellOf = [&](Span span) { return source().origin(locate(span).start().row).cell; };
+  if (function.kind != FunctionKind::Module || cellOf(statement) == 0) return false;
+  const auto next =
+      std::ranges::upper_bound(function.statements, statement.begin, {}, &Span::begin);
+  if (next != function.statements.end() && cellOf(*next) == cellOf(statement)) return false;
+  // One in a block is not displayed, and neither is an assignment.
+  const bool isIndented = source().line(locate(statement).start().row).starts_with(' ');
+  return !isIndented && std::ranges::none_of(outline(function).stores, [&](const auto &variable) {
+    return std::ranges::any_of(variable.second,
+                               [&](Point store) { return store.instruction->span == statement; });
+  });
+}
+
 bool Unit::isShared(const Function &function, Symbol name) const {
   if (outline(function).sharedVariables.contains(name)) return true;
   if (function.kind != FunctionKind::Module) return false;

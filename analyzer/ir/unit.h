@@ -83,6 +83,9 @@ public:
     return function.deferred != kNone ? module_.deferred[function.deferred].nested > 0
                                       : !outline(function).children.empty();
   }
+  /// Whether the statement is an expression that ends a notebook's cell, so Jupyter shows its
+  /// value.
+  bool isDisplayed(const Function &function, Span statement) const;
   /// Whether a nested function uses this variable of `function`.
   bool isShared(const Function &function, Symbol name) const;
   /// The stores to this field of a method's first parameter.

@@ -49,7 +49,8 @@ void verify(const Module &module) {
     for (const Span statement : function.statements) verifySpan(module, statement);
     for (const Block &block : function.blocks) {
       require(!block.instructions.empty(), "a block is empty");
-      require(block.unwind == kNone || block.unwind < function.blocks.size(), "no such block");
+      for (const BlockId exit : {block.unwind, block.resume})
+        require(exit == kNone || exit < function.blocks.size(), "no such block");
       verifySpan(module, block.loop);
       for (const Instruction &instruction : block.instructions) {
         require(instruction.isTerminator() == (&instruction == &block.instructions.back()),

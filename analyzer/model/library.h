@@ -153,10 +153,11 @@ struct Hints {
       tokenLosses; ///< A call named with one of these does not save its logits.
   std::vector<std::string> savingLogits; ///< A loss with one of these needs them for its gradient.
   std::vector<std::string> lightHandles; ///< Resources, by their wording, that hold little memory.
-  std::vector<std::string> drivers;    ///< The `train()` of a type named with one of these trains.
-  std::vector<std::string> finiteness; ///< A test with one of these may skip a backward pass.
-  std::vector<std::string> epochs;     ///< A loop with one of these has few rounds.
-  std::vector<std::string> reflection; ///< Calls that find code by a computed name.
+  std::vector<std::string> drivers;     ///< The `train()` of a type named with one of these trains.
+  std::vector<std::string> finiteness;  ///< A test with one of these may skip a backward pass.
+  std::vector<std::string> epochs;      ///< A loop with one of these has few rounds.
+  std::vector<std::string> reflection;  ///< Calls that find code by a computed name.
+  std::vector<std::string> codeLoaders; ///< A file with one of these may run any other.
   std::vector<std::string> nearReflection; ///< These find only what their file has or imports.
   std::vector<std::string> categories; ///< A loop with one of these goes over a few kinds of thing.
   std::vector<std::string> profiling;  ///< A function with one of these measures its own calls.
@@ -169,8 +170,9 @@ struct Hints {
   std::vector<std::string> dataWords; ///< These start one too, but without autograd.
   std::vector<std::string> sharing;   ///< Calls whose result shares its argument's memory.
   std::vector<std::string> sharingIfContiguous;
-  std::vector<std::string> ranking;     ///< Calls that order everything, for the top to be taken.
-  std::vector<std::string> keepsData;   ///< Calls that turn a decoded picture into another.
+  std::vector<std::string> ranking; ///< Calls that order everything, for the top to be taken.
+  std::vector<std::string> tensorKeywords; ///< A method of arrays has none of these parameters.
+  std::vector<std::string> keepsData;      ///< Calls that turn a decoded picture into another.
   std::vector<std::string> transforms;  ///< An unknown callable named with one of these does too.
   std::vector<std::string> collections; ///< In the names of libraries' classes that keep items.
   std::vector<std::string> batchSize;   ///< The keywords that give a loader its number of examples.
@@ -215,6 +217,7 @@ struct Remedies {
   std::string copyTensor;
   std::string copyArray;
   std::string copyMessage;
+  std::string copyTable;
 };
 
 class Library {

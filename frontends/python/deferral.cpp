@@ -72,7 +72,8 @@ ir::Module lowerBody(const Shadow &shadow, const ir::Function &stub, const ir::D
 
 std::optional<ir::Module> lowerDeferring(const std::shared_ptr<const Shadow> &shadow,
                                          const std::string &path) {
-  FileContext file{.text = shadow->text, .module = {.files = {path}}};
+  FileContext file{.text = shadow->text,
+                   .module = {.files = {path}, .hasOpaqueMagic = shadow->hasOpaqueMagic}};
   Digest digest(*shadow);
   const std::vector<Line> &lines = shadow->lines;
   for (std::size_t index = 0; index < lines.size();) {

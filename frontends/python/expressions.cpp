@@ -26,6 +26,14 @@ const Node &leftEdgeOf(const Node &node) {
 
 bool startsWithSplat(const Node &node) { return leftEdgeOf(node).kind == Kind::ListSplat; }
 
+/// How an f-string's field turns its value into text; empty for a plain `{value}`.
+Symbol conversionOf(const Node &field, std::string_view text) {
+  if (!field.child()) return {};
+  const std::string_view rest = trim(text.substr(field.child().end, field.end - field.child().end));
+  if (rest.starts_with(':') || rest.starts_with("=:")) return ir::conversion::kFormatted;
+  return rest == "}" ? Symbol() : ir::conversion::kQuoted;
+}
+
 } // namespace
 
 ir::Span Lowering::span(const Node &node) const {
@@ -148,7 +156,8 @@ ir::Register Lowering::string(const Node &node) {
   std::vector<ir::Operand> fields;
   for (const Node *part = &node; part < &node + node.size;
        part += part->kind == Kind::Interpolation ? part->size : 1)
-    if (part->kind == Kind::Interpolation) fields.emplace_back(expression(part->child()));
+    if (part->kind == Kind::Interpolation)
+      fields.emplace_back(expression(part->child()), conversionOf(*part, file_.text));
   const std::string_view content = text(node.child(Kind::StringContent));
   if (fields.empty() && node.kind == Kind::String && content.size() <= kLongestConstantString)
     return out_.value(Op::String, span(node), {}, Symbol(content));
@@ -169,7 +178,7 @@ ir::Register Lowering::collection(const Node &node, std::string_view type) {
   for (const Node &part : node.children()) {
     if (tracked) {
       add(part);
-    } else if (part.size > 1) {
+    } else if (part.size > 1 || part.kind == Kind::Identifier) {
       const ir::Builder::Temporaries temporaries(out_);
       add(part);
       out_.value(Op::Lost, span(part), std::exchange(operands, {}));

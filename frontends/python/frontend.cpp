@@ -13,7 +13,8 @@ namespace {
 ir::Module lowerText(const SourceFile &source) {
   const Shadow shadow = makeShadow(source.text());
   const SyntaxTree tree = parse(shadow.text);
-  FileContext file{.text = shadow.text, .module = {.files = {source.path()}}};
+  FileContext file{.text = shadow.text,
+                   .module = {.files = {source.path()}, .hasOpaqueMagic = shadow.hasOpaqueMagic}};
   Lowering::lower(file, tree.nodes.front(), nullptr);
 
   markSyntaxErrors(file, tree);

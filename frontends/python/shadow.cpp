@@ -1,5 +1,6 @@
 #include "python/shadow.h"
 
+#include "python/magics.h"
 #include "source/input_error.h"
 #include "source/lanes.h"
 #include "source/text.h"
@@ -62,11 +63,7 @@ private:
     }
     indent(width);
     Line line{{offset(), 0}, offset(), static_cast<std::uint32_t>(levels_.size() - 1)};
-    if (first == '%' || first == '!') {
-      // A magic or a shell line. It may be the only statement of its block, so one must remain.
-      text_[at_++] = '0';
-      blankRestOfLine();
-    }
+    if (first == '%' || first == '!') blankMagic();
     statement(line);
     line.end = offset();
     while (line.end > line.begin && static_cast<unsigned char>(text_[line.end - 1]) <= ' ')
@@ -74,6 +71,17 @@ private:
     opensBlock_ = line.end > line.begin && text_[line.end - 1] == ':';
     if (line.end > line.begin) shadow_.lines.push_back(line);
     ++at_;
+  }
+
+  /// Leaves the statement `0`, since it may be the only one of its block, and the code that it
+  /// runs.
+  void blankMagic() {
+    const std::size_t length = findAny<'\n'>(text_, at_) - at_;
+    const Magic magic = readMagic(std::string_view(text_).substr(at_, length));
+    shadow_.hasOpaqueMagic |= magic.isOpaque;
+    const std::size_t blanked = magic.code == 0 ? length : magic.code;
+    text_.replace(at_, blanked, blanked, ' ')
+        .replace(at_, magic.code == 0 ? 1 : 2, magic.code == 0 ? "0" : "0;");
   }
 
   void indent(std::size_t width) {

@@ -31,6 +31,7 @@ struct Shadow {
   /// Statements with a bracket left open. They are blanked, or they would swallow what follows.
   std::vector<std::uint32_t> unclosed;
   bool hasOpenString = false;
+  bool hasOpaqueMagic = false; ///< See ir::Module.
 
   std::string_view textOf(Range range) const {
     return std::string_view(text).substr(range.begin, range.end - range.begin);

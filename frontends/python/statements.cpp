@@ -165,7 +165,7 @@ void Lowering::withStatement(const Node &node) {
     if (const Node &target = asTarget(value)) assign(target, entered, span(target));
   }
   block(node.child(Field::Body));
-  out_.popRegionsTo(outside);
+  while (out_.depth() > outside) out_.popSwallowingRegion();
 }
 
 void Lowering::matchStatement(const Node &node) {

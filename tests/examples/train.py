@@ -24,4 +24,5 @@ def train(model, optimizer, batches):
 if __name__ == "__main__":
     net = nn.Sequential(nn.Linear(20, 64), nn.ReLU(), nn.Linear(64, 3))
     data = [(torch.randn(8, 20), torch.randint(3, (8,))) for _ in range(100)]
-    print(train(net, torch.optim.SGD(net.parameters(), lr=0.1), data), evaluate(net, data))
+    total = train(net, torch.optim.SGD(net.parameters(), lr=0.1), data)
+    print(f"loss {total:.3f}, {evaluate(net, data)} right")

@@ -3,6 +3,7 @@
 // The cache's bytes. They are read only by the build that wrote them, so they have no format to
 // keep.
 
+#include "proof/claim.h"
 #include "source/input_error.h"
 #include "source/symbol.h"
 
@@ -68,6 +69,12 @@ inline void transfer(Archive &archive, Symbol &symbol) {
   std::string text = symbol.str();
   archive(text);
   if (archive.isReading()) symbol = Symbol(text);
+}
+
+inline void transfer(Archive &archive, ir::Span &span) { archive(span.file, span.begin, span.end); }
+
+inline void transfer(Archive &archive, proof::Claim &claim) {
+  archive(claim.kind, claim.function, claim.place, claim.subjects, claim.names);
 }
 
 template <typename Item>

@@ -1,5 +1,6 @@
 #include "check/checker.h"
 
+#include "check/fix_choice.h"
 #include "check/project_check.h"
 #include "check/suppression.h"
 #include "findings/settle.h"
@@ -118,17 +119,23 @@ void checkFilesOf(const fs::path &root, const std::set<std::string> &files, Disc
 
   Suppressions suppressions;
   const auto report = [&](std::vector<Finding> findings) {
+    std::vector<Finding> shown;
+    Suppressions ofEchoes; // a comment that hides only an echo is still unused
     for (Finding &finding : findings) {
       const auto severity = project.config.severities.find(finding.rule);
       const bool isOwnNote = finding.rule == "unused-suppression";
       if (severity != project.config.severities.end() &&
           (finding.severity != Severity::Note || isOwnNote))
         finding.severity = severity->second;
-      if (!suppressions.hide(finding) && finding.severity >= options.minSeverity &&
+      if (!(finding.isEcho ? ofEchoes : suppressions).hide(finding) &&
+          finding.severity >= options.minSeverity &&
           rulesFor(finding.location.file->path(), selected, project, options)
               .contains(finding.rule))
-        result.findings.push_back(std::move(finding));
+        shown.push_back(std::move(finding));
     }
+    chooseFixes(shown, state, options);
+    for (Finding &finding : shown)
+      (finding.isEcho ? result.echoes : result.findings).push_back(std::move(finding));
   };
   report(checkProject(state, files, options, sources, result));
   state.saveCache();

@@ -31,6 +31,7 @@ struct CheckOptions {
   Projects *projects = nullptr;      ///< Where work is kept for the next check, if anywhere.
   std::filesystem::path cacheFolder; ///< Where it is kept for the next process, if anywhere.
   bool pythonOnly = false;           ///< Leave out the C++ that Python files call.
+  bool withEchoes = false;           ///< Fill CheckResult::echoes.
   /// Asked from any thread. Once it says so, the check throws system::Cancelled.
   std::function<bool()> cancelled;
   /// Called from any thread, each time a file is done.
@@ -39,6 +40,7 @@ struct CheckOptions {
 
 struct CheckResult {
   std::vector<Finding> findings; ///< Sorted by file and position.
+  std::vector<Finding> echoes;   ///< See Finding::isEcho.
   std::vector<Problem> problems;
   std::vector<std::string> leftOut; ///< For want of oomlint-clang.
   std::set<std::string> files;

@@ -32,7 +32,7 @@ static void transfer(Archive &archive, TraceStep &step) {
   archive(step.location, step.message, step.isCaller);
 }
 static void transfer(Archive &archive, Edit &edit) { archive(edit.location, edit.content); }
-static void transfer(Archive &archive, Fix &fix) { archive(fix.safe, fix.message, fix.edits); }
+static void transfer(Archive &archive, Fix &fix) { archive(fix.claim, fix.message, fix.edits); }
 static void transfer(Archive &archive, Premise &premise) {
   archive(premise.entry, premise.pass, premise.name, premise.needsCaller);
 }
@@ -44,8 +44,8 @@ static void transfer(Archive &archive, Problem &problem) {
 static void transfer(Archive &archive, Finding &finding) {
   std::string name(finding.rule);
   archive(name, finding.severity, finding.location, finding.message, finding.trace, finding.help,
-          finding.fix, finding.premise, finding.repeats.functions, finding.repeats.onNormalPath,
-          finding.function);
+          finding.proposals, finding.isEcho, finding.premise, finding.repeats.functions,
+          finding.repeats.onNormalPath, finding.function);
   const auto rule = std::ranges::find(rules::all(), name, &rules::Rule::name);
   if (rule == rules::all().end()) throw InputError("the cache is damaged");
   finding.rule = rule->name;

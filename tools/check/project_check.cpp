@@ -34,18 +34,24 @@ public:
       analyzeAll(wanted);
 
     std::vector<Finding> findings;
+    std::vector<Finding> echoes;
     std::vector<flow::CallerEvidence> evidence;
     for (const auto &[path, file] : results_) {
-      std::ranges::copy(file->findings, std::back_inserter(findings));
+      for (const Finding &finding : file->findings)
+        if (!finding.isEcho || options_.withEchoes)
+          (finding.isEcho ? echoes : findings).push_back(finding);
       evidence.push_back(file->callers);
       if (named_.contains(path) || file->internalError)
         std::ranges::copy(file->problems, std::back_inserter(result.problems));
       result.internalError |= file->internalError;
     }
     evidence.push_back(shieldedThroughCallers(evidence));
-    findings = settle(std::move(findings), evidence, [&](const std::string &path) {
+    const auto projectPath = [&](const std::string &path) {
       return fs::path(path).lexically_relative(project_.root).generic_string();
-    });
+    };
+    findings = settle(std::move(findings), evidence, projectPath);
+    std::ranges::move(settle(std::move(echoes), evidence, projectPath),
+                      std::back_inserter(findings));
     addPythonCallers(findings);
     demoteUnused(findings);
     std::erase_if(findings, [&](const Finding &finding) { return !touchesNamedFile(finding); });
@@ -129,7 +135,7 @@ private:
     std::set<Symbol> entries;
     for (const auto &[path, file] : results_) {
       for (const Finding &finding : file->findings) {
-        if (!isPython(path) ||
+        if (!isPython(path) || finding.isEcho ||
             (!touchesNamedFile(finding) && !places_.contains(finding.location.file->path())))
           continue;
         involved.insert({finding.location.file->path(), path});
@@ -187,7 +193,8 @@ private:
                         [&](std::size_t job) { run(nativeJobs + job); });
     for (const auto *job : jobs)
       for (const Finding &finding : job->second->findings)
-        if (touchesNamedFile(finding)) places_.insert(finding.location.file->path());
+        if (!finding.isEcho && touchesNamedFile(finding))
+          places_.insert(finding.location.file->path());
   }
 
   ProjectState &state_;

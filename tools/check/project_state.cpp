@@ -1,6 +1,7 @@
 #include "check/project_state.h"
 
 #include "check/archive.h"
+#include "source/text.h"
 #include "system/system.h"
 
 #include <fmt/ranges.h>
@@ -47,6 +48,32 @@ private:
   const PythonIndex &index_;
   std::set<Input> &read_;
   std::unordered_map<const ir::Unit *, std::span<const std::uint32_t>> barren_;
+};
+
+/// Notes which modules a proof depends on.
+class RecordingModules : public proof::Modules {
+public:
+  RecordingModules(PythonModules &modules, std::set<Input> &read)
+      : modules_(modules), read_(read) {}
+
+  std::string find(const std::string &importer, std::string_view name) override {
+    return modules_.findModule(importer, name);
+  }
+  std::string findInside(const std::string &package, std::string_view name) override {
+    return modules_.findSubmodule(package, name);
+  }
+  std::shared_ptr<const ir::Unit> load(const std::string &file) override {
+    read_.insert({Input::Kind::Content, file});
+    try {
+      return modules_.lower(file, true);
+    } catch (const InputError &) {
+      return nullptr;
+    }
+  }
+
+private:
+  PythonModules &modules_;
+  std::set<Input> &read_;
 };
 
 std::vector<std::string> united(const std::vector<std::string> &files,
@@ -123,7 +150,8 @@ PythonIndex::Store ProjectState::indexStore() {
   const auto exchange = [](Archive &archive, PythonIndex::Scan &scan) {
     Survey &survey = scan.survey;
     archive(scan.imports, scan.bindings, survey.pieces, survey.mentions, survey.isWellFormed,
-            survey.hasWildcard, survey.namesAutograd, survey.namesFramework);
+            survey.hasWildcard, survey.namesAutograd, survey.namesFramework, scan.strayNames,
+            scan.mayLoadCode);
   };
   return {.load =
               [=, this](const std::string &file, PythonIndex::Scan &scan) {
@@ -246,6 +274,35 @@ void ProjectState::analyzeInto(FileResult &result, const std::string &path, Memo
   }
 }
 
+std::vector<proof::Verdict> ProjectState::judge(const std::string &path,
+                                                std::vector<proof::Claim> claims) {
+  constexpr std::size_t kMostImporters = 100;
+  auto importers = index_.possibleImporters(path, kMostImporters);
+  Archive question;
+  question(claims, importers);
+  ProofMemo memo{fmt::format("proof {} {}", stableHash(std::move(question).take()), path)};
+  {
+    const std::scoped_lock lock(mutex_);
+    if (const auto known = proofs_.find(path);
+        known != proofs_.end() && known->second.name == memo.name)
+      return known->second.verdicts;
+  }
+  if (const auto bytes = pythonCache_ ? pythonCache_->find(memo.name) : std::nullopt) {
+    Archive archive(*bytes);
+    archive(memo.verdicts);
+    return memo.verdicts;
+  }
+  RecordingModules modules(modules_, memo.inputs);
+  memo.verdicts = proof::judge(path, claims, importers, modules, rules::builtinBehaviours());
+  if (pythonCache_) {
+    Archive answer;
+    answer(memo.verdicts);
+    pythonCache_->add(memo.name, memo.inputs, std::move(answer).take());
+  }
+  const std::scoped_lock lock(mutex_);
+  return (proofs_[path] = std::move(memo)).verdicts;
+}
+
 std::optional<flow::Observation> ProjectState::observe(const std::string &path, ir::Span word) {
   std::set<Input> unused;
   RecordingProgram modules(modules_, index_, unused);
@@ -267,6 +324,9 @@ void ProjectState::forget(const std::string &path) {
     setUpNative();
     return;
   }
+  std::erase_if(proofs_, [&](const auto &memo) {
+    return memo.second.inputs.contains({Input::Kind::Content, path});
+  });
   modules_.forget(path);
   index_.update(path);
 }

@@ -5,6 +5,7 @@
 #include "check/file_result.h"
 #include "project/native_files.h"
 #include "project/python_index.h"
+#include "proof/prover.h"
 
 namespace oomlint {
 
@@ -16,7 +17,7 @@ struct Project {
 };
 
 /// One project's indexes, lowered files and results. Each lasts until a file that it was made from
-/// is forgotten. Only `analyze` may be called from several threads.
+/// is forgotten. Only `analyze` and `judge` may be called from several threads.
 class ProjectState {
 public:
   ProjectState(std::filesystem::path root, Config config, std::vector<std::string> files,
@@ -34,6 +35,8 @@ public:
 
   /// With `whole`, all of the file is parsed, even where no rule can find anything.
   std::shared_ptr<const FileResult> analyze(const std::string &path, bool whole);
+  /// The verdict on each claim about a Python file.
+  std::vector<proof::Verdict> judge(const std::string &path, std::vector<proof::Claim> claims);
   std::optional<flow::Observation> observe(const std::string &path, ir::Span word);
   void forget(const std::string &path);
   void saveCache();
@@ -46,6 +49,12 @@ private:
     std::uint64_t digest = 0; ///< The index's.
     bool whole = false;
     bool mayUseAutograd = false;
+  };
+
+  struct ProofMemo {
+    std::string name;
+    std::set<Input> inputs;
+    std::vector<proof::Verdict> verdicts;
   };
 
   void setUpNative();
@@ -67,8 +76,9 @@ private:
   PythonModules modules_;
   PythonIndex index_;
   std::unique_ptr<NativeFiles> native_;
-  std::mutex mutex_; ///< Guards `memos_`.
+  std::mutex mutex_; ///< Guards all below.
   std::map<std::string, Memo> memos_;
+  std::map<std::string, ProofMemo> proofs_;
 };
 
 /// The projects of a process that checks again and again.

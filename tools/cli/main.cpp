@@ -71,7 +71,7 @@ void describeCheck(CLI::App &app, CheckCommand &command) {
             "Exit with 1 from this severity on (default: warning)", Severity::Warning);
   app.add_flag("--fix", command.fix, "Apply the safe fixes");
   app.add_flag("--unsafe-fixes", command.unsafeFixes,
-               "Include the fixes that may change what a backward pass sees");
+               "Include the fixes that could not be proved safe");
   app.add_flag("--diff", command.diff, "Print what --fix would change, and write nothing");
   app.add_flag("--strict", options.strict,
                "Parse every file, and exit with 2 if one is not fully analysed");

@@ -79,6 +79,9 @@ std::string editStored(const SourceFile &code, const std::string &stored, Medium
   const std::string encoding = encodingOf(path, stored, medium);
   const auto notebook = path.ends_with(".ipynb") ? std::optional(Notebook(stored)) : std::nullopt;
   // Fixes only insert, so each needs no more than its place among the stored bytes.
+  std::ranges::stable_sort(edits, {}, [](const Edit &edit) { return edit.location.begin; });
+  std::size_t passed = 0; // of the code, and of the stored bytes that it came from
+  std::size_t passedStored = 0;
   for (Edit &edit : edits) {
     std::size_t offset = edit.location.begin;
     if (notebook) {
@@ -86,7 +89,9 @@ std::string editStored(const SourceFile &code, const std::string &stored, Medium
       offset = insertion.offset;
       edit.content = std::move(insertion.content);
     } else if (!encoding.empty()) {
-      offset = system::transcode(code.text().substr(0, offset), "UTF-8", encoding).size();
+      const std::string_view between = code.text().substr(passed, offset - passed);
+      passed = offset;
+      offset = passedStored += system::transcode(between, "UTF-8", encoding).size();
       edit.content = system::transcode(edit.content, "UTF-8", encoding);
     }
     edit.location.begin = edit.location.end = static_cast<std::uint32_t>(offset);

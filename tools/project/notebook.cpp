@@ -1,5 +1,6 @@
 #include "project/notebook.h"
 
+#include "python/magics.h"
 #include "source/input_error.h"
 #include "source/text.h"
 
@@ -113,9 +114,7 @@ bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> word
 
 bool holdsPython(std::string_view cell) {
   cell = trim(cell);
-  return !cell.starts_with("%%") ||
-         isAnyOf(firstWord(cell.substr(2)),
-                 {"time", "timeit", "capture", "prun", "debug", "memit", "wandb"});
+  return !cell.starts_with("%%") || python::runsCell(firstWord(cell.substr(2)));
 }
 
 /// Whether IPython takes the line for a command, though it does not start with % or !.
@@ -132,7 +131,8 @@ bool isCommand(std::string_view line) {
                         "run", "matplotlib", "load_ext", "env"});
 }
 
-/// Marks commands as shell lines, which the frontend skips. No offset changes.
+/// Marks commands for the frontend: as a shell line, or as a magic that it does not know if the
+/// command sets a variable or runs a file. No offset changes.
 void markCommands(std::string &cell) {
   bool continued = false;
   for (const std::string_view whole : split(cell, '\n')) {
@@ -140,8 +140,12 @@ void markCommands(std::string &cell) {
     if (line.empty()) continue;
     char &first = cell[static_cast<std::size_t>(line.data() - cell.data())];
     const bool command = continued || first == '%' || first == '!' || isCommand(line);
-    if (command && first != '%' && static_cast<unsigned char>(first) < 0x80)
+    const std::string_view word = firstWord(line);
+    const bool isOpaque = word == "run" || trim(line.substr(word.size())).starts_with('=');
+    if (command && first != '%' && static_cast<unsigned char>(first) < 0x80) {
       first = continued ? '#' : '!';
+      if (isOpaque && !continued) std::ranges::copy(std::string_view("%?"), &first);
+    }
     continued = command && line.ends_with('\\');
   }
 }
@@ -203,7 +207,14 @@ void Notebook::addCell(std::uint32_t number, const std::vector<std::string_view>
     pieces.push_back({code_.size() + cell.size(), written, inList});
     cell += unescape(written);
   }
-  if (cell.empty() || !holdsPython(cell)) return;
+  if (cell.empty()) return;
+  if (!holdsPython(cell)) {
+    // Its first line remains, for the frontend to tell whether it may use the variables.
+    cell.erase(std::min(cell.find_first_of("\r\n", cell.find('%')), cell.size()));
+    if (cell.ends_with('\\')) cell.pop_back();
+    std::erase_if(
+        pieces, [&](const Piece &piece) { return piece.codeBegin >= code_.size() + cell.size(); });
+  }
   markCommands(cell);
   cell += '\n';
   auto piece = pieces.begin();

@@ -4,6 +4,7 @@
 #include "project/paths.h"
 #include "project/python_unused.h"
 #include "project/python_users.h"
+#include "proof/prover.h"
 #include "source/input_error.h"
 #include "source/text.h"
 #include "system/system.h"
@@ -55,15 +56,21 @@ void PythonIndex::scan(std::size_t index) {
   Entry &entry = entries_[index];
   entry.imports.clear();
   entry.bindings.clear();
+  entry.strayNames.clear();
   entry.readError.clear();
   try {
     std::vector<Import> imports;
-    entry.survey = survey(sources_.read(files_[index])->text(), book_, imports);
+    const std::shared_ptr<const SourceFile> source = sources_.read(files_[index]);
+    entry.survey = survey(source->text(), book_, imports);
+    entry.mayLoadCode = model::mentions(source->text(), book_.hints().codeLoaders);
     for (const auto &[module, names] : imports) {
-      const Entry *imported = book_.hints().isModelled(module)
-                                  ? nullptr
-                                  : find(modules_.findModule(files_[index], module));
-      if (!imported) continue;
+      if (book_.hints().isModelled(module)) continue;
+      const Entry *imported = find(modules_.findModule(files_[index], module));
+      if (!imported) {
+        for (const std::string_view part : split(module, '.'))
+          entry.strayNames.push_back(Survey::nameOf(part));
+        continue;
+      }
       const auto file = static_cast<std::uint32_t>(imported - entries_.data());
       entry.imports.push_back(file);
       if (names.empty()) entry.bindings.push_back({file});
@@ -182,13 +189,38 @@ std::set<std::string> PythonIndex::withUsers(const std::set<std::string> &files)
   for (const std::string_view file : files) {
     const Entry *entry = find(file);
     if (!entry) continue;
-    const std::string_view module =
-        file.substr(0, file.rfind(file.ends_with("/__init__.py") ? '/' : '.'));
-    used.push_back({static_cast<std::size_t>(entry - entries_.data()), nameOf(module)});
+    used.push_back({static_cast<std::size_t>(entry - entries_.data()), proof::moduleNameOf(file)});
   }
   std::set<std::string> all = files;
   for (const std::size_t user : findUsers(surveyed(), used)) all.insert(files_[user]);
   return all;
+}
+
+std::optional<std::vector<std::string>> PythonIndex::possibleImporters(const std::string &file,
+                                                                       std::size_t most) const {
+  const Entry *own = find(file);
+  if (!own) return std::nullopt;
+  std::set<std::size_t> found;
+  std::vector<std::size_t> work;
+  const auto add = [&](std::size_t index) {
+    if (found.insert(index).second) work.push_back(index);
+  };
+  add(static_cast<std::size_t>(own - entries_.data()));
+  while (!work.empty() && found.size() <= most) {
+    const std::size_t imported = work.back();
+    work.pop_back();
+    std::ranges::for_each(entries_[imported].importers, add);
+    const std::uint32_t name = Survey::nameOf(proof::moduleNameOf(files_[imported]));
+    for (std::size_t index = 0; index < entries_.size(); ++index)
+      if (std::ranges::count(entries_[index].strayNames, name) > 0) add(index);
+  }
+  for (std::size_t index = 0; index < entries_.size(); ++index)
+    if (entries_[index].mayLoadCode) found.insert(index);
+  if (found.size() > most) return std::nullopt;
+  std::vector<std::string> importers;
+  for (const std::size_t index : found)
+    if (files_[index] != file) importers.push_back(files_[index]);
+  return importers;
 }
 
 std::set<std::string> PythonIndex::callersOf(const std::set<std::uint32_t> &names) const {

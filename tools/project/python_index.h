@@ -19,6 +19,9 @@ public:
     std::vector<std::size_t> imports; ///< As positions among the files.
     std::vector<Binding> bindings;
     Survey survey;
+    /// The parts of the imports that lead to no file, as a survey has names.
+    std::vector<std::uint32_t> strayNames;
+    bool mayLoadCode = false; ///< By a computed name or path.
   };
   /// Where scans outlast the process. Both are called from any thread.
   struct Store {
@@ -49,6 +52,10 @@ public:
   std::string readError(const std::string &file) const;
   /// The files themselves and all whose analysis may run code of theirs.
   std::set<std::string> withUsers(const std::set<std::string> &files) const;
+  /// All the other files that may import the file, directly or not, in any way. Nothing if there
+  /// are more than `most`.
+  std::optional<std::vector<std::string>> possibleImporters(const std::string &file,
+                                                            std::size_t most) const;
   /// The relevant files in which one of the names, as a survey has them, may be called.
   std::set<std::string> callersOf(const std::set<std::uint32_t> &names) const;
   /// By name, the functions outside tests that may call it. None if other code may too.

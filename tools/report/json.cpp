@@ -46,6 +46,8 @@ Json describe(const Finding &finding) {
                      {"location", position(step.location, step.location.begin)},
                      {"message", step.message}});
   const Location &location = finding.location;
+  // The format's edits name no file.
+  const bool hasOwnFix = finding.fix && finding.fix->file().path() == location.file->path();
   return {{"code", finding.rule},
           {"severity", spelling(finding.severity)},
           {"message", finding.message},
@@ -56,7 +58,7 @@ Json describe(const Finding &finding) {
           {"trace", trace},
           {"help", finding.help},
           {"fingerprint", finding.fingerprint},
-          {"fix", finding.fix ? describe(*finding.fix) : Json()}};
+          {"fix", hasOwnFix ? describe(*finding.fix) : Json()}};
 }
 
 } // namespace

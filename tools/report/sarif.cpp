@@ -84,8 +84,9 @@ Json describe(const Finding &finding) {
               {"partialFingerprints", {{"primaryLocationLineHash", finding.fingerprint}}}};
   if (!finding.trace.empty()) result["codeFlows"] = Json::array({codeFlow(finding)});
   // A notebook's edits are not ranges of its JSON.
-  if (finding.fix && note.hasColumns)
-    result["fixes"] = Json::array({describe(*finding.fix, note.path)});
+  if (const auto edited = finding.fix ? annotate(finding.fix->edits[0].location, "") : Annotation{};
+      edited.hasColumns)
+    result["fixes"] = Json::array({describe(*finding.fix, edited.path)});
   return result;
 }
 

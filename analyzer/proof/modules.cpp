@@ -1,0 +1,110 @@
+// Imports, global names, and the names that belong to libraries.
+
+#include "proof/program.h"
+
+#include <algorithm>
+
+namespace oomlint::proof {
+namespace {
+
+constexpr std::ptrdiff_t kMostDots = 8;
+
+Symbol joined(std::string_view left, Symbol right) {
+  return Symbol(std::string(left) + '.' + right.str());
+}
+
+} // namespace
+
+std::string_view moduleNameOf(std::string_view path) {
+  path = path.substr(0, path.rfind(path.ends_with("/__init__.py") ? '/' : '.'));
+  return path.substr(path.rfind('/') + 1);
+}
+
+AtomId Program::moduleAt(const std::string &path) {
+  const auto count = atoms_.size();
+  const AtomId module = make({}, Sort::Module, Symbol(path));
+  // A folder without code of its own is a module too.
+  if (count == atoms_.size() || !(path.ends_with(".py") || path.ends_with(".ipynb"))) return module;
+  const auto unit = modules_.load(path);
+  if (!unit || !unit->module().gaps.empty() || unit->module().hasOpaqueMagic) {
+    isIncomplete_ = true;
+    return module;
+  }
+  atoms_[module].activation = &newActivation(
+      {.unit = unit.get(), .function = &unit->function(0), .module = module, .scope = module});
+  return module;
+}
+
+void Program::import(At at, Symbol name, Node result) {
+  const std::string path = behaviours_.knowsPackage(name.view())
+                               ? ""
+                               : modules_.find(at.in->unit->source().path(), name.view());
+  if (path.empty())
+    nameLibrary(at, name, result);
+  else if (isOpen_)
+    add(result, Sort::Unknown);
+  else
+    add(result, moduleAt(path));
+}
+
+void Program::nameLibrary(At at, Symbol name, Node result) {
+  const bool isDeep = std::ranges::count(name.view(), '.') > kMostDots;
+  if (!isDeep) add(result, make({}, Sort::Library, name));
+  if (isDeep || !behaviours_.knowsPackage(name.view())) {
+    add(result, Sort::Unknown);
+    // A script that changes `sys.path` reaches the project's modules by names that lead nowhere.
+    for (const std::string &file : files_)
+      if (moduleNameOf(file) == lastPartOf(name) && file != at.in->unit->source().path())
+        add(result, moduleAt(file));
+    return;
+  }
+  const Behaviour *behaviour = behaviours_.function(name);
+  if (!behaviour || (behaviour->does != Action::Globals && behaviour->does != Action::Imports))
+    return;
+  isIncomplete_ |= behaviour->does == Action::Imports && !isOpen_;
+  exposeVariables(*at.in);
+  exposeVariables(*atoms_[at.in->module].activation);
+}
+
+void Program::exposeVariables(const Activation &activation) {
+  escapeAtom(activation.scope);
+  if (!activation.function->isCallable()) add(anywhere(activation.rebound), Sort::Unknown);
+}
+
+void Program::loadFromModule(At at, AtomId module, Symbol name, Node result) {
+  if (!isFirst(result, module, name)) return;
+  readFromOutside_.emplace(module, name);
+  graph_.copy(member(module, name), result);
+  if (const Activation *top = atoms_[module].activation) {
+    graph_.copy(anywhere(top->rebound), result);
+    loadUnbound(at, module, name, result);
+  }
+}
+
+/// Adds what a global name means where the module has not set it.
+void Program::loadUnbound(At at, AtomId module, Symbol name, Node result) {
+  const ir::Unit &unit = *atoms_[module].activation->unit;
+  const ir::Outline &outline = unit.outline(unit.function(0));
+  const bool isSet = outline.stores.contains(name) || outline.reassignedVariables.contains(name);
+  const Symbol builtIn = joined("builtins", name);
+  const bool isBuiltIn = behaviours_.function(builtIn) != nullptr;
+  if (isBuiltIn || (!isSet && unit.module().wildcards.empty() && module == at.in->module))
+    nameLibrary(at, builtIn, result);
+  for (const Symbol wildcard : unit.module().wildcards) {
+    const Node source = graph_.node();
+    import({atoms_[module].activation}, wildcard, source);
+    graph_.watch(source, [=, this](AtomId from) {
+      const Sort sort = sortOf(from);
+      if (sort == Sort::Module) loadFromModule(at, from, name, result);
+      const Symbol dotted = joined(atoms_[from].name.view(), name);
+      if (isSet || sort == Sort::Module || (isBuiltIn && !behaviours_.function(dotted))) return;
+      if (sort == Sort::Library)
+        nameLibrary(at, dotted, result);
+      else
+        add(result, Sort::Unknown);
+    });
+  }
+  if (!isSet) fallbacks_.emplace_back(result, [=, this] { add(result, Sort::Unknown); });
+}
+
+} // namespace oomlint::proof

@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string_view>
+
+namespace oomlint::python {
+
+/// What one of IPython's `%magic` or `!shell` lines means for the program around it.
+struct Magic {
+  std::size_t code = 0;  ///< Where the statement that it runs begins, as in `%time f()`; else 0.
+  bool isOpaque = false; ///< It may read or set the program's variables in some other way.
+};
+
+Magic readMagic(std::string_view line);
+/// Whether the rest of a cell that starts with this `%%magic` runs as part of the program.
+bool runsCell(std::string_view name);
+
+} // namespace oomlint::python
