@@ -39,7 +39,7 @@ bool isPartOf(std::string_view dotted, std::string_view package) {
 bool isOnlyImported(const ir::Unit &unit, Symbol name, const std::string &module) {
   const ir::Outline &top = unit.outline(unit.function(0));
   const auto stores = top.stores.find(name);
-  return !top.reassignedVariables.contains(name) &&
+  return !top.reassignedVariables.contains(name) && !top.deletedVariables.contains(name) &&
          (stores == top.stores.end() || std::ranges::all_of(stores->second, [&](ir::Point store) {
             const ir::Instruction *value =
                 ir::definitionOf(store.instruction->operands[0].reg, store);
@@ -111,9 +111,11 @@ std::optional<Edit> lineAfter(const ir::Unit &unit, ir::Span statement, std::str
 std::vector<Edit> indentUnder(const ir::Unit &unit, ir::Span statement, std::string_view header) {
   const SourceFile &file = unit.source();
   const std::string_view text = unit.text(statement);
-  // Indenting would change a string that spans lines.
-  const bool delicate = hasText(text, "\"\"\"") || hasText(text, "'''") || hasText(text, "\\\n") ||
-                        hasText(text, "\\\r");
+  // Indenting would change a string that spans lines, or a field that prints its own text.
+  const bool delicate =
+      hasText(text, "\"\"\"") || hasText(text, "'''") || hasText(text, "\\\n") ||
+      hasText(text, "\\\r") ||
+      (hasText(text, "\n") && (hasText(text, "=}") || hasText(text, "=:") || hasText(text, "=!")));
   auto first = lineBefore(unit, statement, header);
   if (!first || delicate || !endsLine(unit, statement)) return {};
   const std::string step(indentStep(file));

@@ -178,6 +178,8 @@ void Unit::outlineFunction(const Function &function) const {
         noteOuterUse(function, instruction);
       } else if (instruction.op == Op::Store) {
         outline.stores[instruction.name].push_back(point);
+      } else if (instruction.op == Op::Unbind) {
+        outline.deletedVariables.insert(instruction.name);
       } else if (instruction.op == Op::SetField && isMethod && isOnSelf(point)) {
         outline.fieldStores[instruction.name].push_back(point);
       } else if (instruction.op == Op::CallMethod && isMethod && instruction.operands.size() == 2) {

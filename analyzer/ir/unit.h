@@ -36,6 +36,7 @@ struct Outline {
   std::vector<FreeVariable> freeVariables;
   std::unordered_set<Symbol> sharedVariables;     ///< See Unit::isShared.
   std::unordered_set<Symbol> reassignedVariables; ///< Its variables that nested functions set.
+  std::unordered_set<Symbol> deletedVariables;
   std::vector<FunctionId> children;
 };
 

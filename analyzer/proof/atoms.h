@@ -46,6 +46,9 @@ constexpr bool isPlain(Sort sort) { return sort >= Sort::None && sort <= Sort::T
 /// A member that marks a class whose constructor stores its arguments as fields.
 inline const Symbol kDataClass{"<dataclass>"};
 
+/// Whether the name is one like `__call__`.
+bool isSpecial(Symbol name);
+
 enum class Shape : std::uint8_t { List, Tuple, Set, Dict, Stream };
 
 struct Activation;
@@ -68,6 +71,8 @@ struct Argument {
 };
 using Arguments = std::vector<Argument>;
 
+/// Whether a `%` pattern has a field that takes the text of its value, and not a number.
+bool quotesValue(std::string_view pattern);
 /// Whether a loss with these arguments surely reduces its result to one number.
 bool isMeanLoss(const Arguments &arguments, std::size_t mostPositions);
 
@@ -91,6 +96,7 @@ struct Atom {
   Node inner = kAbsent; ///< What a descriptor wraps; hooks; a class's instances and subclasses.
   Node alone = kAbsent; ///< Holds just this atom.
 
+  bool isInput = false; ///< It is data that was read or loaded, and not computed.
   bool isEscaped = false;
   bool isSeeded = false; ///< Nothing in the project uses it, so it was run on unknown arguments.
 };
@@ -98,8 +104,9 @@ struct Atom {
 /// Code that a fix would run with gradients off. It and all that it calls are analysed apart from
 /// the same code's other runs.
 struct Region {
-  std::vector<Node> made;  ///< The tensors that would lose their history.
-  std::vector<Node> views; ///< Those of them that may be views.
+  std::vector<Node> made;   ///< The tensors that would lose their history.
+  std::vector<Node> views;  ///< Those of them that may be views.
+  std::vector<Node> inputs; ///< Parts of data sets and the like, which seldom have history to lose.
   bool differentiates = false;
   bool isUnsure = false; ///< It runs unknown code, or code that depends on the grad mode.
 };

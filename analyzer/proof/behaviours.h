@@ -17,21 +17,23 @@ namespace oomlint::proof {
 // clang-format off
 #define OOMLINT_ACTIONS(X)                                                                         \
   X(Unknown, "unknown") X(Inspects, "inspects") X(Reads, "reads") X(Shows, "shows")                \
-  X(Formats, "formats") X(Holds, "holds") X(Computes, "computes") X(Views, "views")                \
-  X(Activates, "activates") X(Detaches, "detaches") X(Writes, "writes") X(Alters, "alters")        \
-  X(Observes, "observes") X(Differentiates, "differentiates") X(Scope, "scope")                    \
-  X(Autocast, "autocast") X(UsesMode, "uses-mode") X(Same, "same") X(Chooses, "chooses")           \
-  X(Sums, "sums") X(GetAttribute, "get-attribute") X(SetAttribute, "set-attribute")                \
-  X(Type, "type") X(Super, "super") X(Partial, "partial") X(Property, "property")                  \
-  X(StaticMethod, "static-method") X(ClassMethod, "class-method") X(DataClass, "data-class")       \
-  X(PlainBase, "plain-base") X(Locals, "locals") X(Globals, "globals") X(Imports, "imports")       \
-  X(List, "list") X(Set, "set") X(Dict, "dict") X(DefaultDict, "default-dict")                     \
-  X(Iterator, "iterator") X(Enumerate, "enumerate") X(Zip, "zip") X(Loader, "loader")              \
-  X(Next, "next") X(Append, "append") X(Extend, "extend") X(Update, "update") X(Get, "get")        \
+  X(Logs, "logs") X(Formats, "formats") X(Samples, "samples") X(Holds, "holds")                    \
+  X(Computes, "computes") X(Views, "views") X(Activates, "activates") X(Detaches, "detaches")      \
+  X(Parameter, "parameter") X(Writes, "writes") X(Alters, "alters") X(Observes, "observes")        \
+  X(Differentiates, "differentiates") X(Scope, "scope") X(Autocast, "autocast")                    \
+  X(UsesMode, "uses-mode") X(Same, "same") X(Chooses, "chooses") X(Sums, "sums")                   \
+  X(GetAttribute, "get-attribute") X(SetAttribute, "set-attribute") X(Type, "type")                \
+  X(Super, "super") X(Partial, "partial") X(Field, "field") X(Property, "property")                \
+  X(CachedProperty, "cached-property") X(StaticMethod, "static-method")                            \
+  X(ClassMethod, "class-method") X(DataClass, "data-class") X(PlainBase, "plain-base")             \
+  X(Locals, "locals") X(Globals, "globals") X(Imports, "imports") X(List, "list") X(Set, "set")    \
+  X(Dict, "dict") X(DefaultDict, "default-dict") X(Iterator, "iterator")                           \
+  X(Enumerate, "enumerate") X(Zip, "zip") X(Map, "map") X(Loader, "loader") X(Next, "next")        \
+  X(Append, "append") X(Extend, "extend") X(Update, "update") X(Get, "get")                        \
   X(SetDefault, "set-default") X(Keys, "keys") X(Values, "values") X(Items, "items")               \
   X(Searches, "searches") X(NetworkBase, "network-base") X(Layer, "layer")                         \
   X(ViewLayer, "view-layer") X(ModeLayer, "mode-layer") X(Layers, "layers") X(Wraps, "wraps")      \
-  X(Children, "children") X(Apply, "apply") X(Register, "register")                                \
+  X(Children, "children") X(Buffers, "buffers") X(Apply, "apply") X(Register, "register")          \
   X(ForwardHook, "forward-hook") X(OpensFigure, "opens-figure") X(Draws, "draws")                  \
   X(ClosesFigure, "closes-figure") X(SeesFigures, "sees-figures")
 

@@ -18,11 +18,17 @@ Body::Body(const ir::Function &function)
     return instructions_[step]->op == Op::Return && instructions_[step]->name == "end";
   });
   std::ranges::stable_sort(bySpan_, {}, [&](Step step) { return instructions_[step]->span.begin; });
-  isLazy_.resize(instructions_.size());
-  for (const ir::Instruction *each : instructions_)
-    if (each->op == Op::Make && each->name == "stream")
-      for (const Step step : stepsIn(each->span)) isLazy_[step] = true;
+  isLazy_ = stepsThatMake("stream");
+  isInText_ = stepsThatMake("string");
   findDefinitions();
+}
+
+std::vector<bool> Body::stepsThatMake(std::string_view kind) const {
+  std::vector<bool> flags(instructions_.size());
+  for (const ir::Instruction *each : instructions_)
+    if (each->op == Op::Make && each->name == kind)
+      for (const Step step : stepsIn(each->span)) flags[step] = true;
+  return flags;
 }
 
 std::array<ir::BlockId, 2> Body::exceptionalExits(ir::BlockId block) const {

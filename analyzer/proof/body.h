@@ -54,12 +54,16 @@ public:
   /// Whether the step is part of a generator expression, which runs when somebody iterates.
   bool isLazy(Step step) const { return isLazy_[step]; }
 
+  /// Whether it is part of an f-string, which may print the text of its fields.
+  bool isInText(Step step) const { return isInText_[step]; }
+
   enum class Turn : std::uint8_t { Continue, EndPath, Stop };
   /// Visits each step that can run from `starts` on. Returns false if a visit said Stop.
   bool walk(std::span<const Step> starts, const std::function<Turn(Step)> &visit) const;
 
 private:
   void findReachable();
+  std::vector<bool> stepsThatMake(std::string_view kind) const;
   void findDefinitions();
   std::uint32_t slotOf(Symbol variable);
   Value atStartOf(ir::BlockId block, std::uint32_t slot, Symbol variable);
@@ -75,6 +79,7 @@ private:
   std::vector<Step> firsts_;
   std::vector<Step> bySpan_;
   std::vector<bool> isLazy_;
+  std::vector<bool> isInText_;
   std::vector<std::vector<Edge>> predecessors_;
   std::vector<std::vector<Value>> operands_;
   std::unordered_map<Symbol, std::uint32_t> slots_; ///< Variables follow the registers.

@@ -246,7 +246,7 @@ void Program::callDataMethod(const LibraryCall &call) {
   for (const Owner owner : {Owner::Anything, Owner::Data, Owner::Tensor, Owner::Container}) {
     LibraryCall each = call;
     const Behaviour *known = behaviours_.method(owner, call.name);
-    if (!known || (isKnown && owner != Owner::Container)) continue;
+    if (!known) continue;
     each.behaviour = *known;
     callLibrary(each);
     isKnown = true;
@@ -256,6 +256,9 @@ void Program::callDataMethod(const LibraryCall &call) {
   other.behaviour = {Action::Holds};
   callLibrary(other);
   graph_.mark(call.arguments[0].node, kWritten);
+  if (atoms_[call.receiver].behaviour.does == Action::Autocast) note(call.at, kEntersAutocast);
+  if (call.name.view().ends_with('_'))
+    writeInPlace(call.at, call.arguments[0].node, flatten(call.at, call.arguments));
   loadFromData(call.arguments[0].node, partOf(call.receiver), call.result);
 }
 

@@ -2,6 +2,9 @@
 
 #include "proof/program.h"
 
+#include <algorithm>
+#include <ranges>
+
 namespace oomlint::proof {
 namespace {
 
@@ -106,8 +109,11 @@ void Program::loadItem(At at, Node holder, Node key, Symbol constant, Node resul
       loadMember(id, constant, result);
     } else if (atom.sort == Sort::Container || atom.sort == Sort::Layer) {
       graph_.copy(everything(id), result);
-      if (atom.sort == Sort::Layer && (constant == kSlice || atom.behaviour.does != Action::Layers))
+      if (atom.sort == Sort::Layer &&
+          (constant == kSlice || atom.behaviour.does != Action::Layers)) {
         add(result, id);
+        reorderLayers(id);
+      }
     } else if (atom.sort == Sort::Data && constant.view().starts_with(':') &&
                (atom.behaviour.gives == Result::Array || atom.behaviour.gives == Result::Table)) {
       loadFromData(holder, id, result); // a part of it, and not one of its elements
@@ -227,6 +233,10 @@ void Program::iterate(At at, Node holder, AtomId id, Node result) {
   case Sort::Data:
     loadFromData(holder, id, result);
     graph_.copy(everything(id), result);
+    if (region && atom.isInput)
+      region->inputs.push_back(result);
+    else
+      noteMade(at, result, true);
     break;
   case Sort::Layer:
     graph_.copy(everything(id), result);
@@ -262,6 +272,12 @@ void Program::iterateLibrary(At at, AtomId iterator, Node result) {
       pour(source.spread == ir::Spread::No ? source.node : elementsOf(at, source.node), result);
     return;
   }
+  if (kind == Action::Map) {
+    Arguments elements;
+    for (const Argument &source : sources | std::views::drop(1))
+      elements.push_back({elementsOf(at, source.node)});
+    return call(at, sources[0].node, elements, result);
+  }
   if (kind != Action::Loader) {
     const AtomId tuple = container(at, Shape::Tuple, iterator);
     add(result, tuple);
@@ -289,8 +305,10 @@ void Program::iterateLibrary(At at, AtomId iterator, Node result) {
   if (collate) call(at, *collate, {{holding(items)}}, result);
   // The default collation gives new tensors in containers of the items' own shape.
   const Node leaves = flatten(at, {{holding(items)}});
-  graph_.link(leaves, result, kHistory);
+  graph_.link(leaves, result, kView); // without a batch size they are the items themselves
   add(result, makeData(at));
+  atoms_[makeData(at)].isInput = true;
+  if (at.in->region) at.in->region->inputs.push_back(result);
   graph_.watch(leaves, [=, this](AtomId leaf) {
     if (sortOf(leaf) == Sort::Unknown) add(result, Sort::Unknown);
     if (sortOf(leaf) > Sort::Container) add(anywhere(makeData(at)), leaf);
@@ -325,6 +343,11 @@ Node Program::flatten(At at, const Arguments &arguments) {
 void Program::buildContainer(const LibraryCall &call) {
   const At at = call.at;
   const Action action = call.behaviour.does;
+  const bool isPlain =
+      !call.arguments.empty() && std::ranges::all_of(call.arguments, &Argument::isPositional);
+  if ((action == Action::Map && !isPlain) ||
+      std::ranges::count(call.arguments, Symbol("repeat"), &Argument::keyword) > 0)
+    return callUnknown(at, call.arguments, call.result);
   if (action >= Action::Iterator) {
     const AtomId made = make(at, Sort::Iterator, call.name);
     atoms_[made].behaviour = call.behaviour;

@@ -21,7 +21,32 @@ Verdict Figures::judge(const Claim &claim, Activation &activation) {
   for (const Body::Step step : activation.body->stepsIn(opened))
     if ((*activation.body)[step].span == opened)
       verdict = std::min(verdict, judgeTarget(claim, {&activation, step}, lifetime));
-  return std::min(verdict, judgeRest(claim, activation));
+  for (const Body::Step step : activation.body->stepsIn(lifetime))
+    if (isUsedOutside({&activation, step}, lifetime)) verdict = std::min(verdict, Verdict::Unknown);
+  if (!isTidy()) verdict = std::min(verdict, Verdict::Unknown);
+  return std::min(verdict, judgeRest(claim.place, activation));
+}
+
+/// Whether the figure, or the part of one, that this step gives is used anywhere else.
+bool Figures::isUsedOutside(At origin, ir::Span lifetime) const {
+  return std::ranges::any_of(program_.usesOfFigure(origin), [&](At use) {
+    return use.in->function != origin.in->function ||
+           !lifetime.contains((*use.in->body)[use.step].span);
+  });
+}
+
+/// Whether no part of a figure leaves the function that draws it, and nothing goes back to the
+/// previous figure by closing a later one.
+bool Figures::isTidy() {
+  if (!isTidy_)
+    isTidy_ = std::ranges::all_of(program_.pyplotCalls(), [&](At call) {
+      if (!call.in->body) return false;
+      if (call.in->region) return true;
+      if ((call.in->activities[call.step].deeds & kClosesFigure) != 0)
+        return judgeRest((*call.in->body)[call.step].span, *call.in) == Verdict::Proved;
+      return !isUsedOutside(call, {0, 0, kAbsent});
+    });
+  return *isTidy_;
 }
 
 /// Whether the call closes this figure, and whether anything holds on to it.
@@ -30,10 +55,6 @@ Verdict Figures::judgeTarget(const Claim &claim, At opening, ir::Span lifetime) 
   const Body &body = *activation.body;
   Verdict verdict = activation.activities[opening.step].deeds == kOpensFigure ? Verdict::Proved
                                                                               : Verdict::Unknown;
-  for (const At use : program_.usesOfFigure(opening))
-    if (use.in->function != activation.function ||
-        !lifetime.contains((*use.in->body)[use.step].span))
-      verdict = Verdict::Unknown;
 
   const Symbol name = claim.names.empty() ? Symbol() : claim.names.front();
   if (!name.empty() && program_.isReboundFromOutside(activation, name)) verdict = Verdict::Unknown;
@@ -61,10 +82,9 @@ Verdict Figures::judgeTarget(const Claim &claim, At opening, ir::Span lifetime) 
 }
 
 /// Whether anything draws on the figure after it would be closed, here or in a caller.
-Verdict Figures::judgeRest(const Claim &claim, Activation &activation) {
+Verdict Figures::judgeRest(ir::Span place, Activation &activation) {
   bool mayLeave = false;
-  unsigned deeds =
-      deedsFrom(activation, activation.body->startsOf(claim.place), claim.place, mayLeave);
+  unsigned deeds = deedsFrom(activation, activation.body->startsOf(place), place, mayLeave);
   if ((deeds & kUsesCurrentFigure) != 0) return Verdict::Refuted;
   std::set<At> resumed;
   for (std::vector left(mayLeave ? 1 : 0, &activation); !left.empty();) {

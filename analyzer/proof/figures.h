@@ -14,7 +14,9 @@ public:
 
 private:
   Verdict judgeTarget(const Claim &claim, At opening, ir::Span lifetime);
-  Verdict judgeRest(const Claim &claim, Activation &activation);
+  Verdict judgeRest(ir::Span place, Activation &activation);
+  bool isUsedOutside(At origin, ir::Span lifetime) const;
+  bool isTidy();
   /// What may be done from these steps on, until a figure is opened or the function ends.
   unsigned deedsFrom(Activation &activation, std::span<const Body::Step> starts, ir::Span ignored,
                      bool &mayLeave);
@@ -23,6 +25,7 @@ private:
 
   Program &program_;
   std::unordered_map<const Activation *, unsigned> onEntry_;
+  std::optional<bool> isTidy_;
   int depth_ = 0;
 };
 

@@ -29,6 +29,7 @@ enum Use : std::uint8_t {
   kWrittenWithGrad = 16, ///< Outside the code that a fix would run without gradients.
   kAltered = 32,         ///< The tensor object changes, and not just its elements.
   kForeign = 64,         ///< They may come from unknown code.
+  kComputedWithGrad = 128,
 };
 
 /// The sets of atoms at each node, which only grow, and the links between nodes.

@@ -179,8 +179,6 @@ void Program::branch(At at) {
 }
 
 void Program::enterContext(At at, Node result) {
-  static const Symbol kEnter("__enter__");
-  static const Symbol kExit("__exit__");
   const Node manager = operand(at, 0);
   graph_.watch(manager, [=, this](AtomId atom) {
     const Sort sort = sortOf(atom);
@@ -194,11 +192,29 @@ void Program::enterContext(At at, Node result) {
     if (sort == Sort::Generator) {
       iterate(at, manager, atom, result);
     } else if (sort == Sort::Instance) {
-      callSpecial(at, atom, kEnter, {}, result);
-      callSpecial(at, atom, kExit, unknownArguments(), discarded_);
+      callSpecial(at, atom, ir::protocol::kEnter, {}, result);
     } else if (!isPlain(sort)) {
       callUnknown(at, {{manager}}, result);
     }
+  });
+}
+
+void Program::leaveContext(At at) {
+  const Node manager = operand(at, 0);
+  graph_.watch(manager, [=, this](AtomId atom) {
+    const Sort sort = sortOf(atom);
+    if (sort == Sort::Instance)
+      callSpecial(at, atom, ir::protocol::kExit, unknownArguments(), discarded_);
+    else if (sort == Sort::Generator || sort == Sort::Unknown)
+      iterate(at, manager, atom, graph_.node());
+  });
+}
+
+void Program::deleteItem(At at) {
+  graph_.watch(operand(at, 0), [=, this](AtomId atom) {
+    if (sortOf(atom) == Sort::Instance)
+      callSpecial(at, atom, Symbol("__delitem__"), operandsFrom(at, 1), discarded_);
+    if (sortOf(atom) == Sort::Layer) reorderLayers(atom);
   });
 }
 
@@ -280,10 +296,10 @@ void Program::emit(At at) {
     else
       graph_.copy(operand(at, 0), activation.result);
     break;
+  case Op::Exit: leaveContext(at); break;
+  case Op::DeleteItem: deleteItem(at); break;
   case Op::Unbind:
   case Op::DeleteField:
-  case Op::DeleteItem:
-  case Op::Exit:
   case Op::Unreachable: break;
   default:
     for (const Argument &each : operandsFrom(at, 0)) escape(each.node);

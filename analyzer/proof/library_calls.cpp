@@ -24,6 +24,9 @@ void Program::callLibrary(const LibraryCall &call) {
   if (action >= Action::OpensFigure) return callPyplot(call);
   const bool isMember = call.receiver != kAbsent;
   if (isMember && sortOf(call.receiver) == Sort::Container) return callContainerMethod(call);
+  if (isMember && (action == Action::Same || action == Action::Reads) &&
+      (sortOf(call.receiver) == Sort::Layer || sortOf(call.receiver) == Sort::Instance))
+    callOverrides(call);
   if (action >= Action::Children) return callNetworkMethod(call);
   if (action >= Action::Layer) return buildNetwork(call);
   if (action >= Action::Append) return callContainerMethod(call);
@@ -34,6 +37,13 @@ void Program::callLibrary(const LibraryCall &call) {
   switch (action) {
   case Action::Inspects: break;
   case Action::Reads: readArguments(call, first); break;
+  case Action::Logs:
+    if (first < call.arguments.size() && call.arguments[first].literal &&
+        !quotesValue(call.arguments[first].literal.value_or(Symbol()).view())) {
+      readArguments(call, first);
+      break;
+    }
+    [[fallthrough]];
   case Action::Shows:
     for (std::size_t index = first; index < call.arguments.size(); ++index)
       show(at, call.arguments[index].node);
@@ -74,12 +84,18 @@ Node Program::readArguments(const LibraryCall &call, std::size_t first) {
                        call.arguments.end());
   const Node all = flatten(call.at, read);
   if (read.empty()) return all;
-  const bool mayCall = call.behaviour.does == Action::Holds;
+  const bool mayCall =
+      call.behaviour.does == Action::Holds || call.behaviour.does == Action::Samples;
   graph_.watch(all, [this, all, mayCall, at = call.at, result = call.result](AtomId atom) {
     const Sort sort = sortOf(atom);
     const bool isObject = sort == Sort::Instance || sort == Sort::Layer;
     if (isFunction(sort) || (mayCall && isObject)) callUnknown(at, {{all}}, result);
     if (mayCall && sort == Sort::Unknown) add(result, Sort::Unknown);
+    // As in `json.dumps(values, default=str)`.
+    const Behaviour *given =
+        sort == Sort::Library ? behaviours_.function(atoms_[atom].name) : nullptr;
+    if (given && given->does == Action::Shows) graph_.mark(all, kObserved);
+    if (given && given->does == Action::Differentiates) callUnknown(at, {{all}}, result);
   });
   return all;
 }
@@ -118,7 +134,7 @@ Node Program::give(const LibraryCall &call) {
     if (form == Result::Pairs) add(anywhere(list), pair);
     add(call.result, list);
     // A network's own tensors change whenever it is trained or loaded.
-    if (call.behaviour.does == Action::Inspects) graph_.mark(made, kWritten);
+    if (call.behaviour.does != Action::Views) graph_.mark(made, kWritten);
     return made;
   }
   case Result::State:
@@ -127,13 +143,18 @@ Node Program::give(const LibraryCall &call) {
     const AtomId whole = container(at, Shape::Tuple, idOf(Sort::Tensor));
     const AtomId states = container(at, Shape::Tuple, whole);
     add(made, Sort::Tensor);
-    loadFromData(made, makeData(at), member(whole, Symbol("0")));
+    graph_.copy(made, member(whole, Symbol("0")));
+    graph_.watch(call.arguments[0].node, [=, this](AtomId input) {
+      if (sortOf(input) == Sort::Unknown) add(member(whole, Symbol("0")), makeData(at));
+    });
     graph_.copy(made, form == Result::States ? anywhere(states) : member(whole, Symbol("1")));
     if (form == Result::States) add(member(whole, Symbol("1")), states);
     add(call.result, whole);
     return made;
   }
-  default: add(made, makeData(at, form));
+  default:
+    add(made, makeData(at, form));
+    atoms_[makeData(at, form)].isInput = call.behaviour.does <= Action::Holds;
   }
   graph_.copy(made, call.result);
   return made;
@@ -150,7 +171,10 @@ bool isMeanLoss(const Arguments &arguments, std::size_t mostPositions) {
 void Program::compute(const LibraryCall &call) {
   const At at = call.at;
   Action action = call.behaviour.does;
-  if (hasKeyword(call.arguments, "inplace")) action = Action::Writes;
+  if (hasKeyword(call.arguments, "inplace") ||
+      (action == Action::Activates && call.arguments.size() > 1 &&
+       call.arguments[1].keyword.empty()))
+    action = Action::Writes;
   const bool isMember = call.receiver != kAbsent;
   const Node all = readArguments(call, isMember ? 1 : 0);
   const Node made = give(call);
@@ -159,20 +183,18 @@ void Program::compute(const LibraryCall &call) {
   const Node subject = isMember                           ? call.arguments[0].node
                        : call.arguments[0].isPositional() ? flatten(at, {call.arguments[0]})
                                                           : all;
-  if (action == Action::Detaches) {
-    graph_.link(subject, made, kStorage);
-    return;
-  }
+  if (action == Action::Parameter) graph_.mark(made, kWritten);
+  if (action == Action::Detaches || action == Action::Parameter)
+    return graph_.link(subject, made, kStorage);
+  if (action == Action::Samples) return graph_.link(all, made, kView);
+  if (!at.in->region) graph_.mark(subject, kComputedWithGrad);
+  if (!at.in->region) graph_.mark(all, kComputedWithGrad);
   const bool shares = action != Action::Computes;
   graph_.link(all, made, action == Action::Holds ? kView : kHistory);
   graph_.link(subject, made, shares ? kView : kHistory);
   noteMade(at, made, shares);
   if (action == Action::Writes) writeInPlace(at, subject, all);
   if (action == Action::Holds) graph_.mark(all, kWritten);
-  if (action == Action::Activates && call.arguments.size() > 1 && call.arguments[1].keyword.empty())
-    graph_.watch(all, [=, this](AtomId flag) {
-      if (sortOf(flag) == Sort::True) writeInPlace(at, subject, all);
-    });
   if (action == Action::Alters) graph_.mark(subject, kAltered);
   if (action == Action::Alters) graph_.mark(subject, kWrittenWithGrad);
 }
@@ -194,6 +216,16 @@ void Program::callBuiltIn(const LibraryCall &call) {
                            {method->parameters.at(method->function->variables[0].name)}};
       return callBuiltIn(spelled);
     }
+  }
+  if (action == Action::Field) {
+    add(result, Sort::None);
+    for (const Argument &each : given) {
+      if (each.keyword == "default_factory")
+        this->call(at, each.node, {}, result);
+      else
+        graph_.copy(each.node, result);
+    }
+    return;
   }
   if (action == Action::DataClass && (given.empty() || !given[0].isPositional()))
     return add(result, make({}, Sort::Library, call.name));
@@ -261,6 +293,7 @@ void Program::callBuiltIn(const LibraryCall &call) {
     return add(result, partial);
   }
   case Action::Property:
+  case Action::CachedProperty:
   case Action::StaticMethod:
   case Action::ClassMethod: {
     if (given.size() > 1) break;
@@ -292,7 +325,9 @@ void Program::callPyplot(const LibraryCall &call) {
   seesAllFigures_ |= action == Action::SeesFigures || isNamed;
   if (action != Action::OpensFigure) {
     note(at, action == Action::ClosesFigure ? kClosesFigure : kUsesCurrentFigure);
-    return add(call.result, makeData(at));
+    pyplotCalls_.insert(at);
+    return add(call.result,
+               action == Action::Draws ? make(at, Sort::Figure, Symbol("part")) : makeData(at));
   }
   note(at, kOpensFigure);
   const AtomId figure = make(at, Sort::Figure);

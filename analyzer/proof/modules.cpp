@@ -36,15 +36,31 @@ AtomId Program::moduleAt(const std::string &path) {
 }
 
 void Program::import(At at, Symbol name, Node result) {
-  const std::string path = behaviours_.knowsPackage(name.view())
-                               ? ""
-                               : modules_.find(at.in->unit->source().path(), name.view());
-  if (path.empty())
-    nameLibrary(at, name, result);
-  else if (isOpen_)
-    add(result, Sort::Unknown);
-  else
-    add(result, moduleAt(path));
+  const std::string path = modules_.find(at.in->unit->source().path(), name.view());
+  // A file that is named like a library may or may not hide it.
+  const bool isLibrary = behaviours_.knowsPackage(name.view());
+  if (path.empty() || isLibrary) nameLibrary(at, name, result);
+  if (path.ends_with(".py") || (!path.empty() && !isLibrary)) {
+    if (isOpen_)
+      add(result, Sort::Unknown);
+    else
+      importFile(path, result);
+  }
+  // A script that changes `sys.path` reaches the project's modules by other names than it seems to.
+  if (!name.view().starts_with('.') && !isLibrary)
+    for (const std::string &file : files_)
+      if (moduleNameOf(file) == lastPartOf(name) && file != at.in->unit->source().path())
+        add(result, moduleAt(file));
+}
+
+/// Python runs each package around a module before the module itself.
+void Program::importFile(const std::string &path, Node result) {
+  add(result, moduleAt(path));
+  const bool isModule = path.ends_with(".py") && !path.ends_with("/__init__.py");
+  const std::string inside = path.ends_with(".py") ? path : path + "/__init__.py";
+  if (const std::string package = modules_.find(inside, isModule ? "." : "..");
+      package.ends_with("/__init__.py") && package != path)
+    importFile(package, discarded_);
 }
 
 void Program::nameLibrary(At at, Symbol name, Node result) {
@@ -52,7 +68,7 @@ void Program::nameLibrary(At at, Symbol name, Node result) {
   if (!isDeep) add(result, make({}, Sort::Library, name));
   if (isDeep || !behaviours_.knowsPackage(name.view())) {
     add(result, Sort::Unknown);
-    // A script that changes `sys.path` reaches the project's modules by names that lead nowhere.
+    // It may be a part of a package that only `sys.path` leads to.
     for (const std::string &file : files_)
       if (moduleNameOf(file) == lastPartOf(name) && file != at.in->unit->source().path())
         add(result, moduleAt(file));
@@ -64,6 +80,11 @@ void Program::nameLibrary(At at, Symbol name, Node result) {
   isIncomplete_ |= behaviour->does == Action::Imports && !isOpen_;
   exposeVariables(*at.in);
   exposeVariables(*atoms_[at.in->module].activation);
+}
+
+void Program::loadSubmodule(AtomId package, Symbol name, Node result) {
+  const std::string inner = modules_.findInside(atoms_[package].name.str(), name.view());
+  if (!inner.empty()) add(result, isOpen_ ? idOf(Sort::Unknown) : moduleAt(inner));
 }
 
 void Program::exposeVariables(const Activation &activation) {
@@ -95,7 +116,10 @@ void Program::loadUnbound(At at, AtomId module, Symbol name, Node result) {
     import({atoms_[module].activation}, wildcard, source);
     graph_.watch(source, [=, this](AtomId from) {
       const Sort sort = sortOf(from);
-      if (sort == Sort::Module) loadFromModule(at, from, name, result);
+      if (sort == Sort::Module) {
+        loadFromModule(at, from, name, result);
+        loadSubmodule(from, name, result);
+      }
       const Symbol dotted = joined(atoms_[from].name.view(), name);
       if (isSet || sort == Sort::Module || (isBuiltIn && !behaviours_.function(dotted))) return;
       if (sort == Sort::Library)

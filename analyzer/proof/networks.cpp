@@ -3,6 +3,14 @@
 #include "proof/program.h"
 
 namespace oomlint::proof {
+namespace {
+
+// Members that no program can name.
+const Symbol kLaterLayers("<later>"); ///< Those of a sequence that do not get its input.
+const Symbol kSettings("<settings>"); ///< The plain values that were stored after it was made.
+const Symbol kBuffers("<buffers>");
+
+} // namespace
 
 void Program::buildNetwork(const LibraryCall &call) {
   const At at = call.at;
@@ -22,14 +30,28 @@ void Program::buildNetwork(const LibraryCall &call) {
   if (behaviour.does == Action::ViewLayer && !call.arguments.empty())
     atoms_[layer].arguments = call.arguments;
   add(call.result, layer);
-  const Node all = flatten(at, call.arguments);
-  graph_.mark(all, kObserved);
-  graph_.watch(all, [=, this](AtomId atom) {
-    const Sort sort = sortOf(atom);
-    // Other layers are given numbers, which are often unknown, and no networks.
-    const bool takesLayers = call.behaviour.does >= Action::ModeLayer;
-    if ((sort > Sort::Generator && sort != Sort::Library) || (takesLayers && sort == Sort::Unknown))
-      add(anywhere(layer), atom);
+  const bool hasFirst = !call.arguments.empty() && call.arguments[0].isPositional();
+  for (const Argument &each : call.arguments) {
+    const Node all = flatten(at, {each});
+    graph_.mark(all, kObserved);
+    const bool isLater = hasFirst && &each != call.arguments.data();
+    graph_.watch(all, [=, this, does = behaviour.does](AtomId atom) {
+      const Sort sort = sortOf(atom);
+      // Other layers are given numbers, which are often unknown, and no networks.
+      if ((sort > Sort::Generator && sort != Sort::Library) ||
+          (does >= Action::ModeLayer && sort == Sort::Unknown))
+        add(isLater ? member(layer, kLaterLayers) : anywhere(layer), atom);
+    });
+  }
+}
+
+void Program::reorderLayers(AtomId layers) { graph_.copy(everything(layers), anywhere(layers)); }
+
+void Program::reconfigureLayer(AtomId layer, Node value) {
+  reorderLayers(layer);
+  graph_.watch(value, [=, this](AtomId atom) {
+    if (sortOf(atom) <= Sort::Text || sortOf(atom) == Sort::Data)
+      add(member(layer, kSettings), Sort::True);
   });
 }
 
@@ -55,7 +77,11 @@ void Program::callNetwork(At at, AtomId network, const Arguments &arguments, Nod
     for (const Argument &each : arguments)
       insert(inputs, each.spread == ir::Spread::No ? each.node : flatten(at, {each}));
     const Node replacement = graph_.node();
-    callAtom(at, hook, {{holding(network)}, {holding(inputs)}, {result}}, replacement);
+    // The hook may be on one of the layers inside, which give other things.
+    const Node seen = graph_.node();
+    graph_.copy(result, seen);
+    if (atoms_[network].behaviour.does == Action::ModeLayer) add(seen, makeData(at));
+    callAtom(at, hook, {{holding(network)}, {holding(inputs)}, {seen}}, replacement);
     graph_.watch(replacement, [=, this](AtomId atom) {
       if (sortOf(atom) == Sort::None) return;
       add(result, atom);
@@ -70,9 +96,8 @@ void Program::callLayer(At at, AtomId layer, Node given, Node result) {
   if (kind == Action::ModeLayer && at.in->region) at.in->region->isUnsure = true;
   const Node inputs = graph_.node();
   if (kind == Action::Layers) {
-    graph_.copy(given, inputs);
-    graph_.link(inputs, result, kHistory);
-    fallbacks_.emplace_back(everything(layer), [=, this] { graph_.copy(inputs, result); });
+    graph_.link(given, result, kHistory);
+    fallbacks_.emplace_back(everything(layer), [=, this] { graph_.copy(given, result); });
   } else {
     const Action does = kind != Action::ViewLayer ? Action::Computes
                         : atom.arguments.empty()  ? Action::Views
@@ -83,12 +108,22 @@ void Program::callLayer(At at, AtomId layer, Node given, Node result) {
     graph_.copy(made, result);
     add(inputs, Sort::Tensor);
     graph_.link(made, inputs, kHistory);
+    graph_.link(everything(layer), made, kHistory); // a tensor may be stored as its weight
+    graph_.watch(member(layer, kSettings), [=, this](AtomId) {
+      if (kind == Action::ViewLayer) writeInPlace(at, given, given);
+      if (atoms_[layer].behaviour.gives == Result::Loss) add(made, Sort::Tensor);
+    });
   }
   // The networks in it run in some order, each on the input or on another's output.
   graph_.watch(everything(layer), [=, this](AtomId child) {
     if (child == layer || sortOf(child) == Sort::Data) return;
+    const Node input = graph_.node();
     const Node output = graph_.node();
-    callAtom(at, child, {{inputs}}, output);
+    graph_.copy(inputs, input);
+    graph_.watch(anywhere(layer), [=, this](AtomId first) {
+      if (first == child && kind == Action::Layers) graph_.copy(given, input);
+    });
+    callAtom(at, child, {{input}}, output);
     graph_.copy(output, inputs);
     graph_.copy(output, result);
   });
@@ -114,6 +149,7 @@ void Program::callMemberOfLayer(const LibraryCall &call) {
     known = behaviours_.method(Owner::Container, call.name);
   const Node stored = graph_.node();
   if (known) {
+    if (known->does == Action::Get) reorderLayers(call.receiver);
     graph_.copy(member(call.receiver, call.name), stored);
     callLibrary({call.at, call.name, *known, call.arguments, call.result, call.receiver});
   } else if (call.name == "forward") {
@@ -122,6 +158,20 @@ void Program::callMemberOfLayer(const LibraryCall &call) {
     loadAttributeOf(call.at, call.arguments[0].node, call.receiver, call.name, stored);
   }
   this->call(call.at, stored, given, call.result);
+}
+
+/// A network hands calls such as `eval` and `to` on to all the networks in it.
+void Program::callOverrides(const LibraryCall &call) {
+  graph_.watch(networksIn(call.receiver), [this, at = call.at, own = call.name](AtomId network) {
+    if (sortOf(network) != Sort::Instance) return;
+    for (const Symbol name : {own, Symbol("train"), Symbol("_apply")}) {
+      const Node method = graph_.node();
+      lookUp(
+          atoms_[network].owner, name,
+          [=, this](AtomId found) { bind(at, found, network, method); }, [](AtomId) {});
+      this->call(at, method, unknownArguments(), discarded_);
+    }
+  });
 }
 
 void Program::callNetworkMethod(const LibraryCall &call) {
@@ -138,14 +188,25 @@ void Program::callNetworkMethod(const LibraryCall &call) {
     insert(list, call.behaviour.gives == Result::Pairs ? holding(pair) : networksIn(network));
     return add(call.result, list);
   }
+  case Action::Buffers: {
+    const Node made = give(call);
+    return graph_.watch(networksIn(network), [=, this](AtomId each) {
+      if (sortOf(each) != Sort::Unknown) graph_.link(member(each, kBuffers), made, kView);
+    });
+  }
   case Action::Apply:
     if (!isSimple) break;
     this->call(at, given[1].node, {{networksIn(network)}}, discarded_);
     return add(call.result, network);
   case Action::Register:
     if (!isSimple || given.size() < 3 || given[2].spread != ir::Spread::No) break;
-    graph_.copy(given[2].node,
-                given[1].literal ? member(network, *given[1].literal) : anywhere(network));
+    {
+      const Node stored = given[1].literal ? member(network, *given[1].literal) : anywhere(network);
+      graph_.copy(given[2].node, stored);
+      graph_.link(given[1].literal ? stored : everything(network), member(network, kBuffers),
+                  kView);
+      if (sortOf(network) == Sort::Layer) reorderLayers(network);
+    }
     return add(call.result, Sort::None);
   default:
     if (!isSimple || given.size() > 2) break;

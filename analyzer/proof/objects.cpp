@@ -3,11 +3,7 @@
 #include "proof/program.h"
 
 namespace oomlint::proof {
-namespace {
-
 bool isSpecial(Symbol name) { return name.view().starts_with("__") && name.view().ends_with("__"); }
-
-} // namespace
 
 void Program::defineClass(At at, Node result) {
   const AtomId type = make(at, Sort::Class);
@@ -48,7 +44,9 @@ void Program::defineClass(At at, Node result) {
 void Program::lookUp(AtomId type, Symbol name, const Visitor &onMember, const Visitor &onBase) {
   const Atom &atom = atoms_[type];
   graph_.watch(member(type, name), onMember);
-  if (atom.origin.in->unit->outline(*atom.function).stores.contains(name)) return;
+  // Each class has its own member of a private name, so that overrides nothing.
+  const bool isPrivate = name.view().starts_with("__") && !isSpecial(name);
+  if (!isPrivate && atom.origin.in->unit->outline(*atom.function).stores.contains(name)) return;
   // All the bases are searched, whichever comes first in Python's order.
   for (const Argument &base : atom.arguments)
     graph_.watch(base.node, [=, this](AtomId parent) {
@@ -91,12 +89,14 @@ void Program::bind(At at, AtomId found, AtomId receiver, Node result) {
     graph_.watch(lazily(found, &Atom::inner), [=, this](AtomId inner) {
       if (kind == Action::StaticMethod)
         add(result, inner);
-      else if (sortOf(inner) != Sort::Function || (kind == Action::Property && !isInstance))
+      else if (sortOf(inner) != Sort::Function || (kind != Action::ClassMethod && !isInstance))
         callUnknown(at, {{holding(self)}, {holding(inner)}}, result);
       else if (kind == Action::ClassMethod)
         add(result, make({}, Sort::Method, {}, self, inner));
-      else
+      else if (kind == Action::Property)
         callFunction(at, inner, self, {}, result);
+      else
+        callFunction(at, inner, self, {}, member(self, atoms_[inner].function->name));
     });
   } else {
     // What an unknown decorator has made of a method gets the instance.
@@ -154,12 +154,10 @@ void Program::loadAttributeOf(At at, Node holder, AtomId id, Symbol name, Node r
   if (isSpecial(name) && name != ir::protocol::kConstruct && !apply(Owner::Anything)) giveUp();
   if (atom.sort == Sort::Data || atom.sort == Sort::Figure) apply(Owner::Data);
   switch (atom.sort) {
-  case Sort::Module: {
+  case Sort::Module:
     loadFromModule(at, id, name, result);
-    const std::string inner = modules_.findInside(atom.name.str(), name.view());
-    if (!inner.empty()) add(result, isOpen_ ? idOf(Sort::Unknown) : moduleAt(inner));
+    loadSubmodule(id, name, result);
     break;
-  }
   case Sort::Class:
   case Sort::Instance:
   case Sort::Super:
@@ -195,6 +193,7 @@ void Program::loadAttributeOf(At at, Node holder, AtomId id, Symbol name, Node r
     if (behaviours_.method(Owner::Network, name)) giveUp();
     graph_.copy(networksIn(id), result);
     add(result, makeData(atom.origin));
+    graph_.mark(result, kWritten); // it may be a weight
     break;
   case Sort::Iterator:
     for (const Argument &source : atom.arguments) graph_.copy(source.node, result);
@@ -219,6 +218,7 @@ void Program::storeAttribute(At at, Node holder, Symbol name, Node value) {
       }
     }
     if (isSpecial(name) && !isTensor(atom.sort)) escapeAtom(id);
+    if (atom.sort == Sort::Layer) reconfigureLayer(id, value);
     if (atom.sort == Sort::Module && atom.activation)
       graph_.copy(value, member(atom.activation->rebound, name));
     if (atom.sort == Sort::Instance) // a property's setter is unknown code
@@ -250,7 +250,12 @@ AtomId Program::construct(At at, AtomId type, const Arguments &arguments) {
       else
         graph_.copy(each.isPositional() ? each.node : flatten(at, {each}), anywhere(instance));
     }
-    callSpecial(at, instance, Symbol("__post_init__"), {}, discarded_);
+    // It gets the arguments of the fields that are marked as `InitVar`.
+    const AtomId all = container(at, Shape::List, instance);
+    for (const Argument &each : arguments)
+      insert(all, each.spread == ir::Spread::No ? each.node : flatten(at, {each}));
+    callSpecial(at, instance, Symbol("__post_init__"), {{holding(all), {}, ir::Spread::Items}},
+                discarded_);
   };
   lookUp(type, kDataClass, fill, [](AtomId) {});
   return instance;
@@ -266,6 +271,7 @@ AtomId Program::makeData(At at, Result form) {
 AtomId Program::partOf(AtomId data) {
   if (atoms_[data].behaviour.gives == Result::Data) return data;
   const AtomId part = makeData(atoms_[data].origin);
+  atoms_[part].isInput = atoms_[data].isInput;
   graph_.copy(everything(data), anywhere(part));
   return part;
 }

@@ -15,7 +15,8 @@ bool isAnyOf(Symbol name, std::initializer_list<std::string_view> names) {
   return std::ranges::count(names, name.view()) > 0;
 }
 
-/// Whether a `%` pattern has a field that takes the text of its value, and not a number.
+} // namespace
+
 bool quotesValue(std::string_view pattern) {
   for (std::size_t at = 0; (at = pattern.find('%', at)) != std::string_view::npos; ++at) {
     if (pattern.substr(at).starts_with("%(")) at = std::min(pattern.find(')', at), pattern.size());
@@ -25,8 +26,6 @@ bool quotesValue(std::string_view pattern) {
   }
   return false;
 }
-
-} // namespace
 
 void Program::unary(At at, Node result) {
   const Node value = operand(at, 0);
@@ -114,6 +113,8 @@ void Program::combine(At at, Node left, Node right, Node result) {
   graph_.link(left, result, kHistory);
   graph_.link(right, result, kHistory);
   noteMade(at, result, false);
+  if (!at.in->region)
+    for (const Node side : {left, right}) graph_.mark(side, kComputedWithGrad);
   // The result depends on the sorts of the two sides alone, so one atom of each sort will do.
   const auto sides = std::make_shared<std::array<std::map<Sort, AtomId>, 2>>();
   for (const bool isLeft : {true, false}) {
@@ -194,7 +195,7 @@ void Program::format(At at, std::optional<Symbol> pattern, const Arguments &valu
     if (!hasText(piece, "{")) continue;
     const std::string_view field = piece.substr(piece.find('{'));
     isQuoted |= field.substr(0, field.find(':')).find_first_of("!.[") != std::string_view::npos;
-    isBare |= !hasText(field, ":");
+    isBare |= !hasText(field, ":") || field.ends_with(':');
   }
   for (const Argument &value : values) {
     if (isQuoted)

@@ -77,8 +77,12 @@ void Program::runUnused() {
 
 std::optional<int> Program::urgencyOfUnused(const Atom &atom,
                                             const std::unordered_set<Symbol> &mentioned) {
-  if ((atom.sort != Sort::Function && atom.sort != Sort::Class) || atom.isSeeded ||
-      std::ranges::count(files_, atom.origin.in->unit->source().path()) == 0)
+  if ((atom.sort != Sort::Function && atom.sort != Sort::Class) || atom.isSeeded)
+    return std::nullopt;
+  // In a module that is only imported, nothing runs unasked but what the language calls by itself.
+  if (std::ranges::count(files_, atom.origin.in->unit->source().path()) == 0 &&
+      (!isSpecial(atom.function->name) ||
+       atom.origin.in->function->kind != ir::FunctionKind::Class))
     return std::nullopt;
   const auto isInstance = [&](AtomId id) { return sortOf(id) == Sort::Instance; };
   const bool isUsed =

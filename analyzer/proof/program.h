@@ -30,12 +30,16 @@ public:
     return activationsOf_[&function];
   }
   std::deque<Activation> &activations() { return activations_; }
+  /// Stands for unknown code, which calls the functions that it has been given.
+  const Activation &outside() const { return outside_; }
   Node nodeOf(Activation &activation, Body::Value value);
   /// Whether a closure, another module or reflection may read the activation's variable.
   bool isReadFromOutside(const Activation &activation, Symbol variable) const;
   bool isReboundFromOutside(const Activation &activation, Symbol variable) const;
   /// Where the program uses the figure that is opened there, or its axes.
   std::vector<At> usesOfFigure(At opening) const;
+  /// The calls that draw on the current figure, or close one.
+  const std::set<At> &pyplotCalls() const { return pyplotCalls_; }
   bool isDecoratedWithAutocast(const ir::Function &function) const {
     return autocasting_.contains(&function);
   }
@@ -80,6 +84,8 @@ private:
   // modules.cpp
   AtomId moduleAt(const std::string &path);
   void import(At at, Symbol name, Node result);
+  void importFile(const std::string &path, Node result);
+  void loadSubmodule(AtomId package, Symbol name, Node result);
   void loadFromModule(At at, AtomId module, Symbol name, Node result);
   void loadUnbound(At at, AtomId module, Symbol name, Node result);
   void nameLibrary(At at, Symbol name, Node result);
@@ -100,6 +106,8 @@ private:
   void store(At at);
   void branch(At at);
   void enterContext(At at, Node result);
+  void leaveContext(At at);
+  void deleteItem(At at);
 
   // operators.cpp
   void unary(At at, Node result);
@@ -181,6 +189,10 @@ private:
   void callNetwork(At at, AtomId network, const Arguments &arguments, Node result);
   void callNetworkMethod(const LibraryCall &call);
   Node networksIn(AtomId network);
+  /// Any of a sequence's layers may now come first.
+  void reorderLayers(AtomId layers);
+  void reconfigureLayer(AtomId layer, Node value);
+  void callOverrides(const LibraryCall &call);
   void callMemberOfLayer(const LibraryCall &call);
 
   Modules &modules_;
@@ -207,6 +219,7 @@ private:
   std::unordered_map<AtomId, Node> networksIn_;
   std::unordered_set<const ir::Function *> autocasting_;
   std::multimap<At, At> figureUses_;
+  std::set<At> pyplotCalls_;
   /// What to do if a node is still empty when nothing else is left to do.
   std::vector<std::pair<Node, std::function<void()>>> fallbacks_;
 

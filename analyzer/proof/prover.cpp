@@ -39,6 +39,10 @@ public:
     writtenThrough_ = graph.viewReaches(kWritten);
     writtenWithGrad_ = graph.viewReaches(kWrittenWithGrad);
     observedAsItIs_ = graph.viewReaches(kObserved);
+    usedAfterWrite_ = graph.viewReaches(kComputedWithGrad);
+    const Graph::Flags isBaseWritten = graph.sharesStorageWith(kWritten);
+    for (Node node = 0; node < graph.size(); ++node)
+      usedAfterWrite_[node] = usedAfterWrite_[node] && isBaseWritten[node];
     findAutocasts();
 
     std::vector<Verdict> verdicts;
@@ -86,6 +90,7 @@ private:
     for (const ir::Span subject : claim.subjects) {
       const std::vector<Body::Step> steps = valuesAt(subject, *run.body);
       if (steps.empty()) return Verdict::Unknown;
+      if (run.body->isInText(steps.front())) verdict = std::min(verdict, Verdict::Unknown);
       for (const Body::Step step : steps)
         verdict =
             std::min(verdict, claim.kind == Kind::Detach ? judgeDetach({&run, step})
@@ -131,9 +136,10 @@ private:
       return std::ranges::any_of(nodes, [&](Node node) { return flags[node]; });
     };
     if (region.differentiates || any(region.made, differentiated_)) return Verdict::Refuted;
-    // PyTorch refuses to record a write to a view that was made with gradients off.
+    // PyTorch refuses a view that was made with gradients off, once it or its base is written to.
     return provedIf(!region.isUnsure && !any(region.made, exposed_) &&
-                    !any(region.views, writtenWithGrad_));
+                    !any(region.inputs, differentiated_) && !any(region.views, writtenWithGrad_) &&
+                    !any(region.views, usedAfterWrite_));
   }
 
   /// Autocast keeps the weights that it converts, with or without history, until it is left.
@@ -141,6 +147,10 @@ private:
     std::vector<const Activation *> work;
     const auto enter = [&](const Activation *activation) {
       if (autocasted_.insert(activation).second) work.push_back(activation);
+    };
+    const auto run = [&](const Activity &activity) {
+      std::ranges::for_each(activity.callees, enter);
+      if ((activity.deeds & kRunsUnknownCode) != 0) enter(&program_.outside());
     };
     for (Activation &activation : program_.activations()) {
       if (activation.region) continue;
@@ -152,7 +162,7 @@ private:
           if (body[step].op == Op::Exit && body[step].span == scope) return Body::Turn::EndPath;
           underAutocast_.insert({&activation, step});
           if (const auto own = activation.activities.find(step); own != activation.activities.end())
-            std::ranges::for_each(own->second.callees, enter);
+            run(own->second);
           return Body::Turn::Continue;
         });
       }
@@ -160,8 +170,7 @@ private:
     while (!work.empty()) {
       const Activation *caller = work.back();
       work.pop_back();
-      for (const auto &[step, activity] : caller->activities)
-        std::ranges::for_each(activity.callees, enter);
+      for (const auto &[step, activity] : caller->activities) run(activity);
     }
   }
 
@@ -229,6 +238,7 @@ private:
   Graph::Flags writtenThrough_;
   Graph::Flags writtenWithGrad_;
   Graph::Flags observedAsItIs_;
+  Graph::Flags usedAfterWrite_;
   std::set<At> underAutocast_;
   std::unordered_set<const Activation *> autocasted_;
 };

@@ -21,7 +21,7 @@ ir::FunctionKind kindOf(const Node &definition, bool outermost) {
 
 std::string withoutBlanks(std::string_view text) {
   std::string result(text);
-  std::erase(result, ' ');
+  std::erase_if(result, [](char c) { return c == '\\' || static_cast<unsigned char>(c) <= ' '; });
   return result;
 }
 
@@ -161,6 +161,8 @@ void Lowering::importStatement(const Node &node) {
     // `import a.b` binds a; `import a.b as c` binds a.b.
     const bool aliased = item.kind == Kind::AliasedImport;
     const Node &module = item.child();
+    if (!aliased && item.childCount() > 1)
+      out_.value(Op::Import, span(item), {}, Symbol(withoutBlanks(text(item))));
     const Register value =
         out_.value(Op::Import, span(item), {}, Symbol(withoutBlanks(text(module))));
     store(aliased ? item.child(Field::Alias) : module, value, span(item));

@@ -154,10 +154,13 @@ ir::Register Lowering::number(const Node &node) {
 
 ir::Register Lowering::string(const Node &node) {
   std::vector<ir::Operand> fields;
-  for (const Node *part = &node; part < &node + node.size;
-       part += part->kind == Kind::Interpolation ? part->size : 1)
-    if (part->kind == Kind::Interpolation)
-      fields.emplace_back(expression(part->child()), conversionOf(*part, file_.text));
+  for (const Node *part = &node; part < &node + node.size; ++part) {
+    if ((part->kind != Kind::Interpolation && part->kind != Kind::FormatExpression) ||
+        !part->child())
+      continue;
+    fields.emplace_back(expression(part->child()), conversionOf(*part, file_.text));
+    part += part->child().size; // its format may have fields too
+  }
   const std::string_view content = text(node.child(Kind::StringContent));
   if (fields.empty() && node.kind == Kind::String && content.size() <= kLongestConstantString)
     return out_.value(Op::String, span(node), {}, Symbol(content));

@@ -13,6 +13,7 @@ namespace oomlint::python {
   X(Module, "module") X(Block, "block") X(Identifier, "identifier") X(Integer, "integer")          \
   X(Float, "float") X(True, "true") X(False, "false") X(None, "none") X(String, "string")          \
   X(StringContent, "string_content") X(Interpolation, "interpolation")                             \
+  X(FormatExpression, "format_expression")                                                         \
   X(ConcatenatedString, "concatenated_string") X(Import, "import_statement")                       \
   X(ImportFrom, "import_from_statement") X(AliasedImport, "aliased_import")                        \
   X(WildcardImport, "wildcard_import") X(DottedName, "dotted_name") X(Print, "print_statement")    \

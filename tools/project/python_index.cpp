@@ -63,14 +63,14 @@ void PythonIndex::scan(std::size_t index) {
     const std::shared_ptr<const SourceFile> source = sources_.read(files_[index]);
     entry.survey = survey(source->text(), book_, imports);
     entry.mayLoadCode = model::mentions(source->text(), book_.hints().codeLoaders);
+    const bool changesPath = hasText(source->text(), "sys.path");
     for (const auto &[module, names] : imports) {
-      if (book_.hints().isModelled(module)) continue;
       const Entry *imported = find(modules_.findModule(files_[index], module));
-      if (!imported) {
+      const bool isModelled = book_.hints().isModelled(module);
+      if (isModelled ? imported != nullptr : !imported || changesPath)
         for (const std::string_view part : split(module, '.'))
           entry.strayNames.push_back(Survey::nameOf(part));
-        continue;
-      }
+      if (!imported || isModelled) continue;
       const auto file = static_cast<std::uint32_t>(imported - entries_.data());
       entry.imports.push_back(file);
       if (names.empty()) entry.bindings.push_back({file});
@@ -213,6 +213,13 @@ std::optional<std::vector<std::string>> PythonIndex::possibleImporters(const std
     const std::uint32_t name = Survey::nameOf(proof::moduleNameOf(files_[imported]));
     for (std::size_t index = 0; index < entries_.size(); ++index)
       if (std::ranges::count(entries_[index].strayNames, name) > 0) add(index);
+    // A module is also an attribute of its package.
+    const std::string &path = files_[imported];
+    const Entry *package =
+        find(modules_.findModule(path, path.ends_with("/__init__.py") ? ".." : "."));
+    if (!package) continue;
+    for (const std::size_t user : package->importers)
+      if (std::ranges::count(entries_[user].survey.mentions, name, Survey::nameIn) > 0) add(user);
   }
   for (std::size_t index = 0; index < entries_.size(); ++index)
     if (entries_[index].mayLoadCode) found.insert(index);

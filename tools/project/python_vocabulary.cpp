@@ -58,6 +58,7 @@ void Vocabulary::readImport(std::string_view statement) {
         std::min(findText(statement, " import"), findText(statement, ".import"));
     if (keyword == kNowhere) return;
     from = module = trim(statement.substr(4, keyword - 3));
+    std::erase_if(from, [](char c) { return c == '\\' || static_cast<unsigned char>(c) <= ' '; });
     statement.remove_prefix(keyword + 1);
     imports_.push_back({from});
     if (!from.ends_with('.')) from += '.';

@@ -8,6 +8,9 @@ NETWORKS = """
             super().__init__()
             self.body = <network>
             self.cache = None
+        @functools.cached_property
+        def shift(self):
+            return self.body[0].bias * 2
         def forward(self, x):
             <forward>
     def build(name):
@@ -23,6 +26,10 @@ NEEDY_FORWARDS = [
     "y = self.body(x)\nreturn y * 2 if y.requires_grad else y",
     "y = self.body(x)\ny.register_hook(lambda g: g)\nreturn y",
     "y = self.body(x)\ny.retain_grad()\nreturn y",
+    "if self.cache is None:\n    self.cache = self.body[0].weight[0]\n"
+    "return self.body(x) + self.cache",
+    "return self.body(x) + self.shift",
+    "self.body[0].forward(x)\nreturn self.body(F.relu(x, self.cache is None))",
 ]
 EXTRAS = [
     "import elsewhere\nx = elsewhere.attack(model, x)",

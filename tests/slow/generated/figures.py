@@ -48,5 +48,11 @@ def generate(dice):
         opening=dice.choice(OPENINGS),
         later=dice.mostly(["", "print(i)"], *LATER),
     )
-    after = dice.mostly([""], "save()", "print(plt.get_fignums())", "plt.figure(1)\nsave()")
+    after = dice.mostly(
+        [""],
+        "save()",
+        "print(plt.get_fignums())",
+        "plt.figure(1)\nsave()",
+        "plt.figure()\nplt.close()\nsave()",
+    )
     return package(dice, fill(library, size="figsize=(0.3, 0.3)"), f"draw(data)\n{after}")

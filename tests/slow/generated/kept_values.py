@@ -43,6 +43,12 @@ BACKWARD = "sum(v.sum() for v in values).backward(retain_graph=True)"
 HAZARDS = [
     BACKWARD,
     "print(values)",
+    "import json\nprint(json.dumps(values, default=str))",
+    "import math\nmath.prod(v.sum() for v in values).backward()",
+    "import random\nrandom.Random(0).sample(values, 1)[0].sum().backward()",
+    "import typing\ntyping.cast(list, values)[-1].sum().backward()",
+    "import io\nfile = io.BytesIO()\ntorch.save(values[-1], file)\nfile.seek(0)\n"
+    "print(torch.load(file).requires_grad)",
     "print('%s' % (values[-1],))",
     "print(f'{values[-1]}')",
     "print(values[-1].requires_grad, values[-1].grad_fn is None)",

@@ -21,6 +21,7 @@ WRITES = [
     "import elsewhere\nelsewhere.scramble(whole)",
     "np.add(whole, 1, out=whole)",
     "np.add(whole, 1, whole)",
+    "whole.astype(whole.dtype, copy=False)[0] = 5",
     "np.asarray(whole).fill(3)",
     "torch.as_tensor(whole).zero_()",
     "kept[-1][0] = 5\nprint(whole.sum().item())",
