@@ -13,7 +13,7 @@ namespace {
 using ir::Op;
 using Kind = Claim::Kind;
 
-constexpr std::size_t kLeastBudget = 1'500'000;
+constexpr std::size_t kLeastBudget = 400'000;
 constexpr std::size_t kBudgetPerByte = 20;
 
 Verdict provedIf(bool holds) { return holds ? Verdict::Proved : Verdict::Unknown; }
