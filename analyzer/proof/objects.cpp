@@ -92,7 +92,7 @@ void Program::bind(At at, AtomId found, AtomId receiver, Node result) {
       else if (sortOf(inner) != Sort::Function || (kind != Action::ClassMethod && !isInstance))
         callUnknown(at, {{holding(self)}, {holding(inner)}}, result);
       else if (kind == Action::ClassMethod)
-        add(result, make({}, Sort::Method, {}, self, inner));
+        add(result, make({}, Sort::Method, {}, /*owner=*/self, /*target=*/inner));
       else if (kind == Action::Property)
         callFunction(at, inner, self, {}, result);
       else
