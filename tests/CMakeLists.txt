@@ -21,7 +21,7 @@ add_test(NAME lit COMMAND lit -sv -Dbuild=${PROJECT_BINARY_DIR} ${CMAKE_CURRENT_
 set(python ${PROJECT_BINARY_DIR}/venv/bin/python)
 add_test(NAME saved_files
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_saved_files.py $<TARGET_FILE:oomlint>)
-foreach(name cache properties sturdiness)
+foreach(name accuracy cache properties sturdiness)
   add_test(NAME ${name} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py $<TARGET_FILE:oomlint>)
 endforeach()
 # This archive carries a copy of the SARIF 2.1.0 schema.

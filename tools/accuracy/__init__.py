@@ -1,0 +1,1 @@
+"""The accuracy benchmark: `./dev accuracy DIR`. See docs/development.md."""

@@ -1,0 +1,45 @@
+"""Bugs that projects fixed. One is found if it is reported before its fix, and not after."""
+
+from functools import cache
+from pathlib import Path
+
+from .bench import Bench
+from .findings import Finding, Span
+from .lists import FixedBug
+from .recall import FOUND, MISSED, STILL_REPORTED, Outcome
+from .trees import Trees, Unavailable
+
+
+def name_of(bug: FixedBug) -> str:
+    return f"{bug.repo}@{bug.fix_commit[:10]} {bug.before} {'|'.join(bug.rules)}"
+
+
+def tree_before(trees: Trees, bug: FixedBug) -> Path:
+    tree = trees.export(bug.repo, f"{bug.fix_commit}^")
+    if not (tree / bug.before.path).is_file():
+        raise Unavailable(f"{bug.repo}: no {bug.before.path} before {bug.fix_commit}")
+    return tree
+
+
+def measure(bench: Bench) -> list[Outcome]:
+    @cache  # One commit may fix several bugs.
+    def check(tree: Path, target: str) -> list[Finding]:
+        return bench.build.check(tree, target)
+
+    def is_reported(bug: FixedBug, tree: Path, span: Span) -> bool:
+        # A native file is checked alone, because Clang takes minutes over a large project.
+        findings = check(tree, "." if bug.language == "python" else span.path)
+        return any(each.rule in bug.rules and each.touches(span) for each in findings)
+
+    outcomes = []
+    for bug in bench.lists.bugs:
+        with bench.step("fixed bugs", bug.repo):
+            before = tree_before(bench.trees, bug)
+            after = bench.trees.export(bug.repo, bug.fix_commit)
+            outcome = Outcome(name_of(bug), bug.repo, bug.language, f"`{bug.rules[0]}`")
+            outcomes.append(outcome)  # If a run fails from here on, the bug counts as not found.
+            if not is_reported(bug, before, bug.before):
+                outcome.verdict = MISSED
+            else:
+                outcome.verdict = STILL_REPORTED if is_reported(bug, after, bug.after) else FOUND
+    return outcomes
