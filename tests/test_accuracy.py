@@ -53,7 +53,7 @@ class Accuracy(unittest.TestCase):
 
     def commit(self, repo, files):
         clone = self.clones / repo
-        self.git("init", "-q", "-b", "main", clone)
+        self.git("-c", "init.defaultBranch=main", "init", "-q", clone)
         for name, text in files.items():
             (clone / name).write_text(text)
         self.git("-C", clone, "add", ".")
