@@ -163,11 +163,18 @@ class Accuracy(unittest.TestCase):
 
     def test_a_way_to_run_that_disagrees_is_named(self):
         self.project("a/b", {"train.py": LEAKY, "quiet.py": MENDED})
-        self.assertEqual(self.score("agreement").count("| 1 | 1 | 1 | 0 | 0 | 0 |"), 4)
+        self.assertEqual(self.score("agreement").count("| 1 | 1 | 0 | 0 | 0 |"), 5)
         fickle = self.other_build('case "$*" in *train.py) echo []; exit; esac')
         report = self.score("agreement", oomlint=fickle)
-        self.assertIn("| Single files | 1 | 0 | 0 | 0 | 1 | 0 |", report)
+        self.assertIn("| Single files | 1 | 0 | 0 | 1 | 0 |", report)
         self.assertIn("- a/b train.py:6: ", report)
+
+    def test_the_default_run_does_not_ask_for_notes(self):
+        self.project("a/b", {"train.py": LEAKY})
+        hasty = self.other_build('case "$*" in *=note*) ;; *) echo []; exit; esac')
+        report = self.score("findings,agreement", oomlint=hasty)
+        self.assertIn("| Python, used for tuning | 1 | 0 |", report)
+        self.assertIn("| With notes shown | 1 | 0 | 1 | 0 | 0 |", report)
 
     def test_a_reason_counts_once_for_a_bug_and_only_for_its_rule(self):
         self.bug("a/b", MENDED, MENDED + "# Mended.\n", lines="4-6")

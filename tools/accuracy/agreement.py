@@ -36,12 +36,13 @@ def measure(bench: Bench, every_file: bool) -> list[Pair]:
 
 def run_each_way(bench: Bench, project: Project, tree: Path, every_file: bool) -> Iterator[Pair]:
     check = bench.build.check
-    default = check(tree, WITH_NOTES)
-    unfiltered = check(tree, WITH_NOTES, "--no-prefilter")
+    default = check(tree)
+    unfiltered = check(tree, "--no-prefilter")
     yield Pair(project, "`--no-prefilter`", default, unfiltered)
+    yield Pair(project, "With notes shown", default, without_notes(check(tree, WITH_NOTES)))
     with bench.trees.scratch() as cache:
         for way in "An empty cache", "A warm cache":
-            yield Pair(project, way, default, check(tree, WITH_NOTES, cache=cache))
+            yield Pair(project, way, default, check(tree, cache=cache))
 
     paths = {finding.path for finding in default + unfiltered}
     quiet = set(files_of(tree, PYTHON + NATIVE)) - paths
@@ -51,7 +52,7 @@ def run_each_way(bench: Bench, project: Project, tree: Path, every_file: bool) -
     for path in sorted(paths):
         # A run on a source file also reports on its headers, which get a run of their own.
         expected += (each for each in default if each.path == path)
-        alone += (each for each in check(tree, WITH_NOTES, "--", path) if each.path == path)
+        alone += (each for each in check(tree, "--", path) if each.path == path)
     yield Pair(project, "Single files", expected, alone)
 
 
@@ -62,12 +63,11 @@ def report(pairs: list[Pair]) -> Iterator[str]:
     for way in dict.fromkeys(pair.way for pair in pairs):
         own = [pair for pair in pairs if pair.way == way]
         same = sum(pair.expected == pair.actual for pair in own)
-        alike = sum(without_notes(pair.expected) == without_notes(pair.actual) for pair in own)
         changes = [c for pair in own for c in compare(pair.project, pair.expected, pair.actual)]
         signs = [change.sign for change in changes]
-        rows.append([way, len(own), same, alike, *map(signs.count, "+-~")])
+        rows.append([way, len(own), same, *map(signs.count, "+-~")])
         differences[way] = changes
-    header = ["Beside the default run", "Projects", "Same JSON", "Same but for notes"]
+    header = ["Beside the default run", "Projects", "Same JSON"]
     yield markdown.table([*header, "Findings added", "Removed", "Altered"], rows)
     for way, changes in differences.items():
         if changes:

@@ -24,12 +24,14 @@ class Drawn(NamedTuple):
 
 
 def measure(bench: Bench) -> Findings:
-    """All findings of each project, with the notes."""
+    """The errors and warnings of a default run on each project, and then its notes."""
     findings = {}
     for project in bench.lists.projects:
         with bench.step("findings", project.repo):
             tree = bench.trees.export(project.repo, project.commit)
-            findings[project] = bench.build.check(tree, WITH_NOTES)
+            # Asking for notes may change the other findings, so those need a run of their own.
+            notes = [each for each in bench.build.check(tree, WITH_NOTES) if each.is_note]
+            findings[project] = bench.build.check(tree) + notes
     return findings
 
 

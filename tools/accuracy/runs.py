@@ -1,7 +1,7 @@
 """The results of one build, which can be saved in a folder and compared with later.
 
-The folder holds `OWNER+NAME@COMMIT.json` for each project, as oomlint prints it, and
-`fixed.json` and `planted.json`, with the verdict for each bug.
+The folder holds `OWNER+NAME@COMMIT.json` for each project, with its findings as oomlint prints
+them, and `fixed.json` and `planted.json`, with the verdict for each bug.
 """
 
 import json
