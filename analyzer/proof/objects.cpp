@@ -84,19 +84,19 @@ void Program::bind(At at, AtomId found, AtomId receiver, Node result) {
     add(result, make({}, Sort::Method, {}, receiver, found));
   } else if (atom.sort == Sort::Descriptor) {
     const Action kind = atom.behaviour.does;
-    const AtomId self =
+    const AtomId owner =
         kind == Action::ClassMethod && isInstance ? atoms_[receiver].owner : receiver;
-    graph_.watch(lazily(found, &Atom::inner), [=, this](AtomId inner) {
+    graph_.watch(lazily(found, &Atom::inner), [=, this](AtomId target) {
       if (kind == Action::StaticMethod)
-        add(result, inner);
-      else if (sortOf(inner) != Sort::Function || (kind != Action::ClassMethod && !isInstance))
-        callUnknown(at, {{holding(self)}, {holding(inner)}}, result);
+        add(result, target);
+      else if (sortOf(target) != Sort::Function || (kind != Action::ClassMethod && !isInstance))
+        callUnknown(at, {{holding(owner)}, {holding(target)}}, result);
       else if (kind == Action::ClassMethod)
-        add(result, make({}, Sort::Method, {}, /*owner=*/self, /*target=*/inner));
+        add(result, make({}, Sort::Method, {}, owner, target));
       else if (kind == Action::Property)
-        callFunction(at, inner, self, {}, result);
+        callFunction(at, target, owner, {}, result);
       else
-        callFunction(at, inner, self, {}, member(self, atoms_[inner].function->name));
+        callFunction(at, target, owner, {}, member(owner, atoms_[target].function->name));
     });
   } else {
     // What an unknown decorator has made of a method gets the instance.
