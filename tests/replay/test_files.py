@@ -69,7 +69,8 @@ def test_ranks_workers_and_checkpoints(stage):
 def earlier_run(tmp_path_factory):
     folder = tmp_path_factory.mktemp("earlier")
     command = [os.environ["TORCH_PYTHON"], PROGRAMS / "frameworks.py", "1"]
-    subprocess.run(command, cwd=folder, env={"HOME": str(folder), "USER": "someone"}, check=True)
+    variables = {"HOME": str(folder), "USER": "someone", "HF_HUB_OFFLINE": "1"}
+    subprocess.run(command, cwd=folder, env=variables, check=True)
     return folder / "out"
 
 
@@ -290,7 +291,8 @@ def test_a_large_folder_is_not_copied(stage):
     (stage.project / "dataset/f").write_bytes(bytes(20_000_000))
     stage.hand_over(stage.project)
     process = start_and_hold(stage, "mv dataset old; echo >old/new; cmp old/f old/f")
-    used = subprocess.check_output(["du", "-sk", stage.temporary], text=True)
+    # It fails on an overlay's empty work folder, which only root can read, but gives the sum.
+    used = subprocess.run(["du", "-sk", stage.temporary], capture_output=True, text=True).stdout
     process.terminate()
     process.communicate()
     assert int(used.split()[0]) < 10_000
