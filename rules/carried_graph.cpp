@@ -12,16 +12,19 @@ void carriedGraph(Context &context) {
   using flow::Growth;
   Causes causes;
   for (const Growth &growth : context.facts.growths) {
-    const auto severity = judge(growth);
-    // After a plain backward pass the next one would raise, so code that runs must cut it somehow.
-    if (!severity || growth.form != Growth::Form::NetworkState ||
-        growth.backward == Growth::Backward::Frees || !growth.activations ||
-        causes.isRepeated(growth, *severity))
-      continue;
+    if (growth.form != Growth::Form::NetworkState) continue;
+    Candidate candidate = candidateFor(growth);
+    candidate.kind = "state";
+    candidate.reasons.add(Reason::AlreadyCut, growth.backward == Growth::Backward::Frees)
+        .add(Reason::NoHistory, !growth.activations);
+    candidate.reasons
+        .add(Reason::SameCause, causes.isRepeated(growth, candidate))
+        // The loop cuts the state itself, so the graph spans no more than its author chose.
+        .add(Reason::CleanedUp, growth.emptiedInLoop);
+    if (context.drops(candidate.reasons, growth.path.site())) continue;
     const std::string state = excerpt(growth.holder);
-    // The loop cuts the state itself, so the graph spans no more than its author chose.
     Finding &finding = context.report(
-        growth.emptiedInLoop ? Severity::Note : *severity, growth.path,
+        candidate, growth.path,
         fmt::format(
             "'{}' goes back into the network with its history, so one graph spans all iterations",
             state));

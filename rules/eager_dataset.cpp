@@ -11,19 +11,19 @@ void eagerDataset(Context &context) {
   for (const flow::EagerLoad &load : context.facts.eagerLoads) {
     if (load.isCycle) {
       context
-          .report(Severity::Warning, load.path,
+          .report({"cycle", load.holder}, load.path,
                   fmt::format("'{}' keeps every batch of '{}'", calleeOf(load.path.site()),
                               excerpt(load.holder)))
           .help = "loop over the loader again instead: `while True: yield from loader`";
       continue;
     }
     Finding &finding = context.report(
-        Severity::Warning, load.path,
+        {"decoded-files", load.holder}, load.path,
         fmt::format("{} holds every file decoded at once{}", holderName(load.holder),
                     load.widened ? ", and float64 makes that 8 times as large" : ""));
-    finding.note(load.decode, "each file is decoded here")
-        .note(load.loop, "this loop goes through all of them")
-        .note(load.widened, "this turns each byte into a float64");
+    finding.note(Role::Origin, load.decode, "each file is decoded here")
+        .note(Role::Loop, load.loop, "this loop goes through all of them")
+        .note(Role::Detail, load.widened, "this turns each byte into a float64");
     finding.help = "keep the paths, and decode each file when its batch is needed";
   }
 }

@@ -76,7 +76,7 @@ NoGradFixes::NoGradFixes(const Context &context) : remedies_(context.library.rem
   };
   std::ranges::for_each(context.facts.trainingSites, add);
   for (const flow::ForwardPass &pass : context.facts.forwardPasses)
-    if (!judge(pass)) std::ranges::for_each(pass.path.steps, add);
+    if (reasonsAgainst(pass).drop()) std::ranges::for_each(pass.path.steps, add);
 }
 
 bool NoGradFixes::feedsBackward(const ir::Unit &unit, ir::Span span) const {

@@ -45,9 +45,14 @@ Wording wordingOf(const Registration &made) {
   }
 }
 
-Severity severityOf(const Registration &made) {
-  if (made.cleanup || made.few) return Severity::Note;
-  return made.everyStep ? Severity::Error : Severity::Warning;
+Candidate candidateFor(const Registration &made) {
+  constexpr std::string_view kKinds[] = {"op", "model", "trace", "hook", "figure", "intermediates"};
+  return {
+      kKinds[static_cast<std::size_t>(made.kind)],
+      calleeOf(made.path.site()),
+      {Stakes::Kept::FrameworkState,
+       made.everyStep ? Stakes::Often::EachStep : Stakes::Often::Repeatedly},
+      Reasons().add(Reason::CleanedUp, static_cast<bool>(made.cleanup)).add(Reason::Few, made.few)};
 }
 
 } // namespace
@@ -55,11 +60,11 @@ Severity severityOf(const Registration &made) {
 void graphGrowth(Context &context) {
   for (const Registration &made : context.facts.registrations) {
     const Wording wording = wordingOf(made);
-    Finding &finding = context.report(severityOf(made), made.path, wording.message);
+    Finding &finding = context.report(candidateFor(made), made.path, wording.message);
     noteCallees(finding, made.path, "made here");
-    finding.note(made.use, wording.use)
-        .note(made.cleanup, "this helps on TensorFlow 1, but not on Keras 3")
-        .note(made.loop, "nothing drops them in this loop");
+    finding.note(Role::Use, made.use, wording.use)
+        .note(Role::Cleanup, made.cleanup, "this helps on TensorFlow 1, but not on Keras 3")
+        .note(Role::Loop, made.loop, "nothing drops them in this loop");
     finding.help = wording.help;
     if (const flow::Site &op = made.path.steps.back(); made.kind == Kind::Op && !made.loop)
       finding.premise = {flow::keyOf(op, op), flow::keyOf(op, op)};

@@ -13,6 +13,9 @@ namespace {
 using flow::FutileRelease;
 using Form = FutileRelease::Form;
 
+constexpr std::string_view kKinds[] = {"discarded",  "rebound", "loop-variable", "parameter",
+                                       "wrong-name", "held",    "open-session"};
+
 struct Wording {
   std::string message;
   std::string holder;
@@ -59,12 +62,15 @@ void ineffectiveRelease(Context &context) {
     const auto isKeptHere = [&](const flow::Growth &growth) {
       return growth.path.site().function == release.path.site().function;
     };
-    const bool matters =
-        !release.ofHistory || std::ranges::any_of(context.facts.growths, isKeptHere);
-    context.report(matters ? Severity::Warning : Severity::Note, release.path, wording.message)
-        .note(release.holder, wording.holder)
-        .note(release.collect, "so it is still there at this point")
-        .help = wording.help;
+    Candidate candidate{kKinds[static_cast<std::size_t>(release.form)], release.name};
+    candidate.reasons.add(Reason::NothingKept,
+                          release.ofHistory &&
+                              std::ranges::none_of(context.facts.growths, isKeptHere));
+    Finding &finding = context.report(candidate, release.path, wording.message);
+    finding.note(Role::Holder, release.holder, wording.holder)
+        .note(Role::Intent, release.collect, "so it is still there at this point");
+    finding.holder = release.holderName;
+    finding.help = wording.help;
   }
 }
 

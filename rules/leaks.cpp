@@ -14,16 +14,36 @@ bool isOnErrorPath(const Leak &leak) {
          (leak.loss == Leak::Loss::Return && !leak.onEveryPath);
 }
 
-Severity severityOf(const Leak &leak) {
-  if (leak.runsOnce) return Severity::Note; // the process is about to end
-  if (isOnErrorPath(leak) && leak.isMinorFailure) return Severity::Note;
+std::string_view kindOf(const Leak &leak) {
+  if (isWrappedForGood(leak)) return "no-owner";
+  switch (leak.loss) {
+  case Leak::Loss::Teardown: return "teardown";
+  case Leak::Loss::Refill: return "refill";
+  case Leak::Loss::Overwrite: return "overwritten";
+  case Leak::Loss::Reallocation: return "failed-reallocation";
+  default: return leak.onEveryPath ? "every-path" : "some-paths";
+  }
+}
+
+Candidate candidateFor(const Leak &leak) {
+  const bool repeats = leak.loop && !isOnErrorPath(leak);
   // An existing object is lost only if its owner lets go of it, so this need not grow.
-  if (leak.model->existing || (leak.isTiny && leak.model->isCounted()))
-    return leak.loop && !isOnErrorPath(leak) ? Severity::Warning : Severity::Note;
-  if (leak.loop && !isOnErrorPath(leak))
-    return leak.isLightHandle ? Severity::Warning : Severity::Error;
+  const bool isSmallObject = leak.model->existing || (leak.isTiny && leak.model->isCounted());
   // A teardown that releases the other members shows that this one was forgotten.
-  return leak.isTiny && leak.loss != Leak::Loss::Teardown ? Severity::Note : Severity::Warning;
+  const bool isTiny = isSmallObject || (leak.isTiny && leak.loss != Leak::Loss::Teardown);
+  return {kindOf(leak),
+          leak.name.substr(0, leak.name.find('@')),
+          {isSmallObject || leak.isLightHandle ? Stakes::Kept::SmallObject : Stakes::Kept::Buffer,
+           repeats ? Stakes::Often::EachStep : Stakes::Often::Once},
+          Reasons()
+              .add(Reason::ProcessEnds, leak.runsOnce)
+              .add(Reason::MinorFailure, isOnErrorPath(leak) && leak.isMinorFailure)
+              .add(Reason::Tiny, isTiny && !repeats)};
+}
+
+Role roleOfExit(Leak::Loss loss) {
+  if (loss == Leak::Loss::Teardown) return Role::Cleanup;
+  return loss == Leak::Loss::Refill || loss == Leak::Loss::Overwrite ? Role::Store : Role::Exit;
 }
 
 bool leavesAtTheEnd(const Leak &leak) {
@@ -70,18 +90,19 @@ std::string describeResource(const model::Model &model, const std::string &name)
 
 Finding &reportLeak(Context &context, const Leak &leak) {
   Finding &finding = context.report(
-      severityOf(leak), leak.acquisition,
+      candidateFor(leak), leak.acquisition,
       fmt::format("{} {}", describeResource(*leak.model, leak.name), consequence(leak)));
   noteCallees(finding, leak.acquisition, "acquired here");
-  finding.note(leak.wrapped, "wrapped here, with no owner");
+  finding.note(Role::Holder, leak.wrapped, "wrapped here, with no owner");
   if (!leak.onEveryPath && leak.branch && leak.branch.span != leak.exit.span)
-    finding.note(leak.branch, "on one outcome of this condition");
-  finding.note(leak.exit, exitMessage(leak.loss));
+    finding.note(Role::Branch, leak.branch, "on one outcome of this condition");
+  finding.note(roleOfExit(leak.loss), leak.exit, exitMessage(leak.loss));
   if (!leak.releasedElsewhere.steps.empty())
-    finding.note(leak.releasedElsewhere.site(), "other paths release it here");
+    finding.note(Role::Cleanup, leak.releasedElsewhere.site(), "other paths release it here");
   if (leak.loss != Leak::Loss::Iteration)
-    finding.note(leak.loop, leak.loop.instruction ? "this call repeats the loss"
-                                                  : "this loop repeats the loss");
+    finding.note(Role::Loop, leak.loop,
+                 leak.loop.instruction ? "this call repeats the loss"
+                                       : "this loop repeats the loss");
   if (!leak.acquisition.site().unit->isPython())
     finding.repeats = {leak.reachedFrom, !isOnErrorPath(leak) && !leak.model->existing &&
                                              !leak.isTiny && !leak.isLightHandle};

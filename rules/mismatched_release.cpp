@@ -10,11 +10,11 @@ namespace oomlint::rules {
 void mismatchedRelease(Context &context) {
   for (const flow::Mismatch &mismatch : context.facts.mismatches) {
     Finding &finding =
-        context.report(Severity::Warning, mismatch.release,
+        context.report({"mismatch", mismatch.name}, mismatch.release,
                        fmt::format("{} needs {}, but is given to {}",
                                    describeResource(*mismatch.acquired, mismatch.name),
                                    mismatch.acquired->release, mismatch.released->release));
-    finding.note(mismatch.acquisition, "acquired here");
+    finding.note(Role::Origin, mismatch.acquisition, "acquired here");
     noteCallees(finding, mismatch.release, "released here");
     finding.help = fmt::format("release it with {}", mismatch.acquired->release);
   }

@@ -35,43 +35,44 @@ void missingNoGrad(Context &context) {
       covered.clear();
       reported.clear();
     }
-    auto severity = judge(pass);
-    if (severity && staysBelowTrainingPeak(pass)) severity = Severity::Note;
+    Candidate candidate{"forward-pass", {}, {Stakes::Kept::Activations}, reasonsAgainst(pass)};
     const auto isReported = [&](const flow::Site &step) {
       return reported.contains(step.instruction);
     };
-    if (!severity ||
-        std::any_of(pass.path.steps.begin(),
-                    pass.path.steps.begin() + static_cast<std::ptrdiff_t>(pass.path.blamed),
-                    isReported))
-      continue;
+    if (!candidate.reasons.drop())
+      candidate.reasons.add(Reason::BelowTrainingPeak, staysBelowTrainingPeak(pass))
+          .add(Reason::SameCause,
+               std::ranges::any_of(std::span(pass.path.steps).first(pass.path.blamed), isReported));
+    if (context.drops(candidate.reasons, pass.path.site())) continue;
+    const bool isWarning = rank(candidate.stakes, candidate.reasons) == Severity::Warning;
     // One scope mends all the passes of an evaluation, so the first speaks for them.
     const flow::Site &site = pass.path.site();
     const ir::Instruction *caller =
         pass.path.blamed > 0 ? pass.path.steps[pass.path.blamed - 1].instruction : nullptr;
-    const bool isWhole =
-        site.function->isCallable() && !pass.evaluatorTrains && severity == Severity::Warning;
+    const bool isWhole = site.function->isCallable() && !pass.evaluatorTrains && isWarning;
     const bool isEcho =
         pass.continuesAnother ||
         !covered.emplace(site.function, pass.loop.function, pass.loop.span.begin, caller).second ||
         (isWhole && pass.loop && !covered.emplace(site.function, nullptr, 0, caller).second);
-    if (!isEcho && severity == Severity::Warning && !pass.path.inTest)
-      reported.insert(site.instruction);
-    Finding &finding = context.report(
-        *severity, pass.path,
-        fmt::format("'{}' records an autograd graph that no backward pass uses", calleeOf(site)));
-    finding.note(pass.evalMode, pass.evalMode.instruction
-                                    ? "evaluation mode does not turn gradients off"
-                                    : "this method is for inference, but leaves gradients on");
+    if (!isEcho && isWarning && !pass.path.inTest) reported.insert(site.instruction);
+    candidate.subject = calleeOf(site);
+    candidate.reasons.add(Reason::SameCause, isEcho);
+    Finding &finding =
+        context.report(candidate, pass.path,
+                       fmt::format("'{}' records an autograd graph that no backward pass uses",
+                                   candidate.subject));
+    finding.note(Role::EvalMode, pass.evalMode,
+                 pass.evalMode.instruction
+                     ? "evaluation mode does not turn gradients off"
+                     : "this method is for inference, but leaves gradients on");
     noteCallees(finding, pass.path, "the network is called here");
     if (pass.loop.function == site.function)
-      finding.note(pass.loop, "each iteration saves every layer's activations");
+      finding.note(Role::Loop, pass.loop, "each iteration saves every layer's activations");
     noteCallers(finding, pass.path);
     finding.help = site.unit->isPython()
                        ? fmt::format("run it under {}.{}", remedies.module, remedies.noGrad)
                        : fmt::format("declare a {} before it", remedies.cppGuard);
     finding.proposals = fixes.of(pass);
-    finding.isEcho = isEcho;
     assumeNoCaller(finding, pass.path, pass.path.steps.back(), pass.evalMode, pass.escape);
   }
 }

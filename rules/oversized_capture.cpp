@@ -26,9 +26,9 @@ void oversizedCapture(Context &context) {
     const double bytes = capture.size.bytes;
     // Many copies of a middling value add up, but those of a small one are no concern.
     constexpr double kMostCopies = 10;
-    if (bytes != 0 &&
-        bytes * std::min(capture.copies, kMostCopies) < context.settings.sizeThreshold)
-      continue;
+    const bool isSmall = bytes != 0 && bytes * std::min(capture.copies, kMostCopies) <
+                                           context.settings.sizeThreshold;
+    if (context.drops(Reasons().add(Reason::BelowThreshold, isSmall), capture.site)) continue;
     const model::Shipper &shipper = *capture.shipper;
     const bool repeated = capture.form == Capture::Form::RepeatedArgument;
     const bool refused = !repeated && !capture.size.presumed && shipper.refusesAbove > 0 &&
@@ -41,15 +41,22 @@ void oversizedCapture(Context &context) {
     if (refused)
       message += fmt::format("; {} refuses functions above {}", shipper.name,
                              formatBytes(shipper.refusesAbove));
-    Finding &finding = context.report(refused ? Severity::Error : Severity::Warning, capture.site,
-                                      std::move(message));
-    finding.note(capture.size.origin, "made here");
+    const std::string_view kind = shipper.compiles ? "compiled" : "pickled";
+    Finding &finding =
+        context.report({repeated ? "repeated-argument" : kind,
+                        capture.name,
+                        {.hitsHardLimit = refused},
+                        Reasons().add(Reason::DefaultOptions, capture.size.presumed)},
+                       capture.site, std::move(message));
+    finding.note(Role::Origin, capture.size.origin, "made here");
     for (const flow::Site &reference : capture.via)
-      finding.note(reference, fmt::format("'{}' travels with the code that uses it here",
-                                          excerpt(reference.text())));
+      finding.note(
+          Role::Use, reference,
+          fmt::format("'{}' travels with the code that uses it here", excerpt(reference.text())));
     if (capture.form == Capture::Form::Variable)
-      finding.note(capture.shipping, fmt::format("handed to {} here", shipper.name));
-    finding.note(capture.loop, "it is the same in every iteration of this loop");
+      finding.note(Role::Shipping, capture.shipping,
+                   fmt::format("handed to {} here", shipper.name));
+    finding.note(Role::Loop, capture.loop, "it is the same in every iteration of this loop");
     finding.help = repeated ? shipper.argumentHelp : shipper.help;
   }
 }

@@ -30,11 +30,17 @@ std::string message(const Pin &pin) {
 void pinnedBuffer(Context &context) {
   const model::Remedies &remedies = context.library.remedies;
   for (const Pin &pin : context.facts.pins) {
-    Finding &finding =
-        context.report(pin.seldom ? Severity::Note : Severity::Warning, pin.path, message(pin));
-    finding.note(pin.base, "the whole is made here").note(pin.view, "this shares its memory");
+    constexpr std::string_view kKinds[] = {"kept-view", "item-view", "saved-view"};
+    Finding &finding = context.report({kKinds[static_cast<std::size_t>(pin.form)],
+                                       pin.view ? excerpt(pin.view.text()) : "",
+                                       {},
+                                       Reasons().add(Reason::Few, pin.seldom)},
+                                      pin.path, message(pin));
+    finding.holder = pin.holder;
+    finding.note(Role::Origin, pin.base, "the whole is made here")
+        .note(Role::Detail, pin.view, "this shares its memory");
     noteCallees(finding, pin.path, "kept here");
-    finding.note(pin.loop, "each iteration makes another");
+    finding.note(Role::Loop, pin.loop, "each iteration makes another");
     const std::string &copy = pin.isTensor ? remedies.copyTensor : remedies.copyArray;
     if (pin.isReader) {
       finding.help = remedies.copyMessage;

@@ -39,23 +39,25 @@ std::string help(const Context &context, const Growth &growth) {
 void retainedGraph(Context &context) {
   Causes causes;
   for (const Growth &growth : context.facts.growths) {
-    const auto severity = judge(growth);
-    if (!severity || growth.form == Growth::Form::NetworkState) continue;
-    Finding &finding = context.report(*severity, growth.path, message(growth));
+    if (growth.form == Growth::Form::NetworkState) continue;
+    Candidate candidate = candidateFor(growth);
+    if (context.drops(candidate.reasons, growth.path.site())) continue;
+    candidate.reasons.add(Reason::SameCause, causes.isRepeated(growth, candidate));
+    Finding &finding = context.report(candidate, growth.path, message(growth));
     explain(finding, growth);
     finding.help = help(context, growth);
     finding.proposals = detachFixes(context, growth);
-    finding.isEcho = causes.isRepeated(growth, *severity);
   }
   for (const flow::GradientGrowth &growth : context.facts.gradientGrowths)
     context
-        .report(Severity::Error, growth.path,
+        .report({"gradients", {}, {Stakes::Kept::Activations, Stakes::Often::EachStep}},
+                growth.path,
                 "the gradients keep one autograd graph, with its activations, per iteration")
-        .note(growth.loop, "the gradients are never cleared in this loop")
+        .note(Role::Loop, growth.loop, "the gradients are never cleared in this loop")
         .help = context.library.remedies.clearGradients;
   for (const flow::Site &store : context.facts.savedOutputs)
     context
-        .report(Severity::Warning, store,
+        .report({"saved-output", {}, {Stakes::Kept::Activations}}, store,
                 "the output is stored on its own context, so it and its graph live until the "
                 "cyclic collector runs")
         .help = context.library.remedies.saveOutput;

@@ -1,17 +1,43 @@
 #include "rule.h"
 
 namespace oomlint::rules {
+namespace {
 
-Finding &Context::report(Severity severity, const flow::Site &site, std::string message) {
+std::string_view ruleFor(flow::Silence::Topic topic) {
+  using enum flow::Silence::Topic;
+  switch (topic) {
+  case Pass: return "missing-no-grad";
+  case Store: return "retained-graph";
+  case Buffer: return "unreleased-buffer";
+  case Reference: return "leaked-reference";
+  default: return {};
+  }
+}
+
+} // namespace
+
+Finding &Context::report(Candidate candidate, const flow::Site &site, std::string message) {
+  const Severity severity = rank(candidate.stakes, candidate.reasons);
   return findings_.emplace_back(Finding{.rule = rule_,
+                                        .kind = Symbol(candidate.kind),
+                                        .subject = std::move(candidate.subject),
+                                        .stakes = candidate.stakes,
+                                        .reasons = std::move(candidate.reasons),
                                         .severity = severity,
                                         .location = site.location(),
                                         .message = std::move(message),
                                         .function = site.function->name});
 }
 
-Finding &Context::report(Severity severity, const flow::Path &path, std::string message) {
-  return report(path.inTest ? Severity::Note : severity, path.site(), std::move(message));
+Finding &Context::report(Candidate candidate, const flow::Path &path, std::string message) {
+  candidate.reasons.add(Reason::InTest, path.inTest);
+  return report(std::move(candidate), path.site(), std::move(message));
+}
+
+bool Context::drops(const Reasons &reasons, const flow::Site &site) {
+  if (!reasons.drop()) return false;
+  if (settings.explains) report({.reasons = reasons}, site, "");
+  return true;
 }
 
 std::span<const Rule> all() {
@@ -34,6 +60,9 @@ std::vector<Finding> check(const flow::Facts &facts, const model::Library &libra
     Context context(rule.name, facts, library, settings, findings);
     if (rule.check) rule.check(context);
   }
+  for (const flow::Silence &silence : facts.silences)
+    Context(ruleFor(silence.topic), facts, library, settings, findings)
+        .drops({{silence.reason}}, silence.site);
   return findings;
 }
 

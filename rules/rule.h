@@ -11,6 +11,15 @@ namespace oomlint::rules {
 
 struct Settings {
   double sizeThreshold = 1e7; ///< Bytes from which a capture is large: where Ray and Dask warn.
+  bool explains = false;      ///< Candidates that are dropped are reported too.
+};
+
+/// A candidate for a finding, as data.
+struct Candidate {
+  std::string_view kind;
+  std::string subject;
+  Stakes stakes;
+  Reasons reasons;
 };
 
 /// What a rule sees of one file's analysis, and where it reports.
@@ -21,9 +30,11 @@ public:
       : facts(facts), library(library), settings(settings), rule_(rule), findings_(findings) {}
 
   /// The reference is valid until the next report.
-  Finding &report(Severity severity, const flow::Site &site, std::string message);
+  Finding &report(Candidate candidate, const flow::Site &site, std::string message);
   /// Reports at the blamed step. In a unit test, every finding is a note.
-  Finding &report(Severity severity, const flow::Path &path, std::string message);
+  Finding &report(Candidate candidate, const flow::Path &path, std::string message);
+  /// Whether the reasons drop the candidate at this place. If so, it is recorded for `--explain`.
+  bool drops(const Reasons &reasons, const flow::Site &site);
 
   const flow::Facts &facts;
   const model::Library &library;

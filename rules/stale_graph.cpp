@@ -15,7 +15,7 @@ namespace {
 bool isCoveredByMissingNoGrad(const flow::Leftover &leftover) {
   const flow::ForwardPass &pass = leftover.pinned;
   const bool inCaller = leftover.path.blamed < pass.path.blamed && !pass.continuesAnother;
-  return judge(pass) == Severity::Warning && !inCaller;
+  return matters(pass) && !inCaller;
 }
 
 void reportLogits(Context &context, const flow::KeptLogits &kept) {
@@ -23,10 +23,11 @@ void reportLogits(Context &context, const flow::KeptLogits &kept) {
   for (const Symbol variable : kept.variables)
     names += fmt::format("{}'{}'", names.empty() ? "" : " and ", variable.view());
   Finding &finding = context.report(
-      Severity::Warning, kept.path,
+      {"logits", kept.variables.front().str()}, kept.path,
       fmt::format("'{}' keeps a language model's logits alive during the backward pass",
                   kept.variables.front().view()));
-  finding.note(kept.backward, "memory peaks here, and the logits are not read again");
+  finding.note(Role::Backward, kept.backward,
+               "memory peaks here, and the logits are not read again");
   finding.help = fmt::format("drop {} before the backward pass", names);
   finding.proposals = dropLogitsFixes(kept);
 }
@@ -37,33 +38,41 @@ void staleGraph(Context &context) {
   for (const flow::KeptLogits &kept : context.facts.keptLogits) reportLogits(context, kept);
   std::set<std::uint32_t> reported;
   for (const flow::Leftover &leftover : context.facts.leftovers) {
-    if (!leftover.skip && (!judge(leftover.pinned) || isCoveredByMissingNoGrad(leftover))) continue;
-    // Of the variables that pin one graph from a single call or a skipped step, the first speaks
-    // for all.
-    const bool isEcho = (leftover.skip || !leftover.pinned.loop || leftover.pinned.shallow) &&
-                        !reported.insert(leftover.pinned.id).second;
-    // The graph of a single call is known to rival the later ones only if it is the same network's.
     const flow::ForwardPass &pinned = leftover.pinned;
-    const bool matters = !pinned.oneExample && !leftover.replacedInTraining &&
-                         (leftover.skip || leftover.trainedLater ||
-                          (pinned.loop && judge(pinned) == Severity::Warning));
+    if (!leftover.skip &&
+        (context.drops(reasonsAgainst(pinned), leftover.path.site()) ||
+         context.drops(Reasons().add(Reason::SameCause, isCoveredByMissingNoGrad(leftover)),
+                       leftover.path.site())))
+      continue;
+    Candidate candidate{"old-graph", leftover.variable.str(), {Stakes::Kept::Activations}};
+    candidate
+        .reasons
+        // Of the variables that pin one graph from a single call or a skipped step, the first
+        // speaks for all.
+        .add(Reason::SameCause, (leftover.skip || !pinned.loop || pinned.shallow) &&
+                                    !reported.insert(pinned.id).second)
+        .add(Reason::SmallPass, pinned.oneExample)
+        .add(Reason::BelowTrainingPeak, leftover.replacedInTraining)
+        // The graph of a single call is known to rival the later ones only if it is the same
+        // network's.
+        .add(Reason::NotRepeated,
+             !leftover.skip && !leftover.trainedLater && !(pinned.loop && matters(pinned)));
     const std::string_view name = leftover.variable.view();
     const bool isTest = leftover.skip && leftover.skip.instruction->op != ir::Op::Jump;
     Finding &finding = context.report(
-        matters ? Severity::Warning : Severity::Note, leftover.path,
+        candidate, leftover.path,
         fmt::format("'{}' keeps an old autograd graph alive during the next forward pass", name));
     finding
-        .note(leftover.pinned.path.steps.back(),
+        .note(Role::Origin, leftover.pinned.path.steps.back(),
               leftover.skip ? "graph built here"
                             : "graph built here; no backward pass frees its saved tensors")
-        .note(leftover.skip,
+        .note(isTest ? Role::PossibleSkip : Role::Skip, leftover.skip,
               fmt::format("this {} the backward pass that would free its saved tensors",
                           isTest ? "may skip" : "skips"))
-        .note(leftover.nextForward.steps.back(),
+        .note(Role::NextPass, leftover.nextForward.steps.back(),
               fmt::format("a second graph is built here while '{}' is still bound", name));
     finding.help = fmt::format("drop '{}' after its last use", name);
     finding.proposals = dropVariableFixes(leftover);
-    finding.isEcho = isEcho;
     if (!leftover.skip)
       assumeNoCaller(finding, leftover.path, leftover.pinned.path.steps.back(),
                      leftover.pinned.evalMode, leftover.pinned.escape);

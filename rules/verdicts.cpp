@@ -11,43 +11,59 @@ namespace oomlint::rules {
 using flow::Escape;
 using Backward = flow::Growth::Backward;
 
-std::optional<Severity> judge(const flow::ForwardPass &pass) {
-  if (pass.backwarded || pass.mayBeFrozen || pass.escape == Escape::Skipped) return std::nullopt;
-  // Code out of sight could run a backward pass, which eval() makes unlikely but does not rule out.
-  if (pass.escape == Escape::Unseen &&
-      (!pass.evalMode || pass.evaluatorTrains || pass.inputNeedsGrad))
-    return std::nullopt;
-  // One call in a script, or one that probes a shape or a timing, is harmless as written.
-  if (pass.onlyMeasured || pass.path.steps.back().function->name == ir::protocol::kConstruct)
-    return Severity::Note;
-  if (!pass.kept && (pass.shallow || pass.oneExample))
-    return Severity::Note; // such as a policy that chooses an action
+Reasons reasonsAgainst(const flow::ForwardPass &pass) {
   // In a loop of training steps, a pass that goes over no data and leaves nothing behind is an
   // aside.
   const bool isAside =
       pass.inTraining && !pass.overData && !pass.pinned && !pass.kept && !pass.evalMode;
-  const bool matters = pass.loop ? !isAside : pass.evalMode && pass.gradAssumed;
-  return matters ? Severity::Warning : Severity::Note;
+  if (pass.backwarded) return {{Reason::BackwardUsesIt}};
+  return Reasons()
+      .add(Reason::MayBeFrozen, pass.mayBeFrozen)
+      .add(Reason::CallNotFollowed, pass.escape == Escape::Skipped)
+      // Code out of sight could run a backward pass, which eval() makes unlikely.
+      .add(!pass.evalMode || pass.evaluatorTrains || pass.inputNeedsGrad ? Reason::LeavesSight
+                                                                         : Reason::NoUnseenBackward,
+           pass.escape == Escape::Unseen)
+      .add(Reason::GradientsOn, pass.gradAssumed)
+      .add(Reason::OnlyMeasured, pass.onlyMeasured)
+      .add(Reason::InConstructor, pass.path.steps.back().function->name == ir::protocol::kConstruct)
+      .add(Reason::SmallPass, !pass.kept && (pass.shallow || pass.oneExample))
+      .add(Reason::BelowTrainingPeak, pass.loop && isAside)
+      .add(Reason::NotRepeated, !pass.loop && !(pass.evalMode && pass.gradAssumed));
 }
 
-std::optional<Severity> judge(const flow::Growth &growth) {
-  if (growth.backward == Backward::NeedsIt || growth.mayBeFrozen) return std::nullopt;
-  if (growth.backward == Backward::Never && growth.escape != Escape::No &&
-      (growth.escape == Escape::Skipped || !(growth.evalMode || growth.onlySampled)))
-    return std::nullopt;
-  if (growth.oneSequence) return Severity::Note;
-  const bool bounded = growth.emptiedInLoop || growth.boundedHolder;
-  const bool nodesOnly = growth.backward == Backward::Frees || !growth.activations;
-  if (nodesOnly)
-    return bounded || growth.oncePerInnerLoop || growth.few ? Severity::Note : Severity::Warning;
-  return bounded || !growth.perBatch || !growth.certain || growth.escape != Escape::No ||
-                 growth.gradAssumed
-             ? Severity::Warning
-             : Severity::Error;
+bool matters(const flow::ForwardPass &pass) {
+  const Reasons reasons = reasonsAgainst(pass);
+  return !reasons.drop() && rank({}, reasons) != Severity::Note;
 }
 
-bool Causes::isRepeated(const flow::Growth &growth, Severity severity) {
-  if (growth.backward != Backward::Never || !growth.activations) return false;
+Candidate candidateFor(const flow::Growth &growth) {
+  const bool isBounded = growth.emptiedInLoop || growth.boundedHolder;
+  const bool isNodesOnly = growth.backward == Backward::Frees || !growth.activations;
+  const bool mayBeDifferentiated =
+      growth.backward == Backward::Never && growth.escape != Escape::No;
+  Candidate candidate{"accumulation",
+                      growth.holder,
+                      {isNodesOnly ? Stakes::Kept::GraphNodes : Stakes::Kept::Activations,
+                       growth.perBatch ? Stakes::Often::EachStep : Stakes::Often::Repeatedly}};
+  candidate.reasons.add(Reason::BackwardNeedsIt, growth.backward == Backward::NeedsIt)
+      .add(Reason::MayBeFrozen, growth.mayBeFrozen)
+      .add(Reason::CallNotFollowed, mayBeDifferentiated && growth.escape == Escape::Skipped)
+      .add(Reason::LeavesSight, mayBeDifferentiated && growth.escape == Escape::Unseen &&
+                                    !growth.evalMode && !growth.onlySampled)
+      .add(Reason::OneSequence, growth.oneSequence)
+      .add(Reason::Few, isNodesOnly && (isBounded || growth.oncePerInnerLoop || growth.few))
+      .add(Reason::BoundedHolder, isBounded)
+      .add(Reason::HistoryByName, !growth.certain)
+      .add(Reason::NoUnseenBackward, growth.escape != Escape::No)
+      .add(Reason::GradientsOn, growth.gradAssumed);
+  return candidate;
+}
+
+bool Causes::isRepeated(const flow::Growth &growth, const Candidate &candidate) {
+  if (candidate.reasons.drop() || growth.backward != Backward::Never || !growth.activations)
+    return false;
+  const Severity severity = rank(candidate.stakes, candidate.reasons);
   const ir::Function *function = growth.path.site().function;
   const auto [known, isNew] = worst_.try_emplace(
       {growth.path.entry.function, function, function->isCallable() ? 0 : growth.loop.span.begin},
@@ -57,12 +73,13 @@ bool Causes::isRepeated(const flow::Growth &growth, Severity severity) {
 
 void explain(Finding &finding, const flow::Growth &growth) {
   if (growth.backward == Backward::Never && growth.activations) {
-    finding.note(growth.origin, "graph built here; no backward pass frees its saved tensors");
+    finding.note(Role::Origin, growth.origin,
+                 "graph built here; no backward pass frees its saved tensors");
   } else {
-    finding.note(growth.origin, growth.origin.instruction
-                                    ? "graph built here"
-                                    : "in training, the input of this layer has history");
-    finding.note(growth.backwardSite,
+    finding.note(Role::Origin, growth.origin,
+                 growth.origin.instruction ? "graph built here"
+                                           : "in training, the input of this layer has history");
+    finding.note(Role::Backward, growth.backwardSite,
                  growth.backward == Backward::Retains
                      ? "this backward pass keeps the saved tensors"
                      : "this frees the saved tensors, but not the graph's nodes");
@@ -71,11 +88,13 @@ void explain(Finding &finding, const flow::Growth &growth) {
   const std::string holder =
       growth.holder.empty() ? "it" : fmt::format("'{}'", excerpt(growth.holder));
   if (growth.implicitLoop)
-    finding.note(growth.loop, fmt::format("this runs once per step, and never resets {}", holder));
+    finding.note(Role::Loop, growth.loop,
+                 fmt::format("this runs once per step, and never resets {}", holder));
   else if (growth.emptiedInLoop || growth.boundedHolder)
-    finding.note(growth.loop, fmt::format("{} spans several iterations of this loop", holder));
+    finding.note(Role::Loop, growth.loop,
+                 fmt::format("{} spans several iterations of this loop", holder));
   else
-    finding.note(growth.loop, fmt::format("{} is never reset in this loop", holder));
+    finding.note(Role::Loop, growth.loop, fmt::format("{} is never reset in this loop", holder));
   if (growth.gradAssumed || growth.backward == Backward::Never)
     assumeNoCaller(finding, growth.path, growth.origin, growth.evalMode, growth.escape);
 }

@@ -54,12 +54,13 @@ std::string holderName(const std::string &holder) {
 
 void noteCallees(Finding &finding, const flow::Path &path, const std::string &message) {
   for (std::size_t step = path.blamed + 1; step < path.steps.size(); ++step)
-    finding.note(path.steps[step], step + 1 == path.steps.size() ? message : "which leads here");
+    finding.note(Role::Callee, path.steps[step],
+                 step + 1 == path.steps.size() ? message : "which leads here");
 }
 
 void noteCallers(Finding &finding, const flow::Path &path) {
   for (std::size_t step = path.blamed; step > 0; --step)
-    finding.note(path.steps[step - 1], "called from here, with gradients on", true);
+    finding.note(Role::Caller, path.steps[step - 1], "called from here, with gradients on");
 }
 
 void assumeNoCaller(Finding &finding, const flow::Path &path, const flow::Site &pass,

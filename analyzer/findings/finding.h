@@ -1,5 +1,6 @@
 #pragma once
 
+#include "findings/ranking.h"
 #include "flow/facts.h"
 #include "proof/claim.h"
 #include "source/source_file.h"
@@ -10,17 +11,40 @@
 
 namespace oomlint {
 
-enum class Severity : std::uint8_t { Note, Warning, Error };
+/// The part that a step of a trace plays. These are in the JSON, so they are never renamed.
+enum class Role : std::uint8_t {
+  Origin, ///< Where the memory is made.
+  EvalMode,
+  Callee, ///< A step inside the blamed call.
+  Caller, ///< It only shows who gets here. Findings that merge keep all of these.
+  Store,
+  Loop,
+  Backward,
+  Skip,
+  PossibleSkip,
+  NextPass,
+  Use,
+  Cleanup,
+  Holder,
+  Intent, ///< What shows that the memory was meant to be gone.
+  Branch,
+  Exit,
+  Shipping,
+  Detail,
+};
 
-constexpr std::string_view spelling(Severity severity) {
-  constexpr std::string_view kNames[] = {"note", "warning", "error"};
-  return kNames[static_cast<std::size_t>(severity)];
+constexpr std::string_view spelling(Role role) {
+  constexpr std::string_view kNames[] = {
+      "origin",   "eval-mode", "callee",        "caller",    "store",    "loop",
+      "backward", "skip",      "possible-skip", "next-pass", "use",      "cleanup",
+      "holder",   "intent",    "branch",        "exit",      "shipping", "detail"};
+  return kNames[static_cast<std::size_t>(role)];
 }
 
 struct TraceStep {
+  Role role = Role::Detail;
   Location location;
   std::string message;
-  bool isCaller = false; ///< It only shows who gets here. Findings that merge keep all of these.
 };
 
 struct Edit {
@@ -53,23 +77,32 @@ struct Repeats {
   bool onNormalPath = false;
 };
 
+/// A finding; or, if its reasons drop it, a candidate that only `--explain` and `--fix` look at.
 struct Finding {
   std::string_view rule;
-  Severity severity = Severity::Warning;
+  Symbol kind;         ///< Which of the rule's forms it is. The rule's page lists them.
+  std::string subject; ///< The code that it is about, such as a variable or a callee.
+  std::string holder;  ///< What keeps the subject alive, where that is something else.
+  Stakes stakes;
+  Reasons reasons;
+  Severity severity = Severity::Warning; ///< From `rank`, unless the config overrides it.
   Location location;
   std::string message;
   std::vector<TraceStep> trace;
   std::string help;
   std::vector<Fix> proposals; ///< What the rule suggests, best first.
   std::optional<Fix> fix;     ///< The one that is offered, once their claims have been judged.
-  /// Another finding speaks for it, so it is not reported. It would be once that one is fixed.
-  bool isEcho = false;
   std::optional<Premise> premise;
   Repeats repeats;
   Symbol function; ///< The one around `location`.
   std::string fingerprint;
 
-  Finding &note(const flow::Site &site, std::string text, bool isCaller = false);
+  Finding &note(Role role, const flow::Site &site, std::string text);
+  /// Adds the reason if it applies, and ranks the finding anew.
+  Finding &because(Reason reason, bool applies = true);
+  bool isDropped() const { return reasons.drop(); }
+  /// Whether it is dropped only because another finding speaks for it, until that one is fixed.
+  bool isEcho() const;
 };
 
 } // namespace oomlint

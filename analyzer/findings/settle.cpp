@@ -38,8 +38,8 @@ void merge(Finding &into, const Finding &other) {
     const auto same = [&](const TraceStep &known) {
       return position(known.location) == position(step.location);
     };
-    if (step.isCaller && std::ranges::none_of(into.trace, same) &&
-        static_cast<std::size_t>(std::ranges::count_if(into.trace, &TraceStep::isCaller)) <
+    if (step.role == Role::Caller && std::ranges::none_of(into.trace, same) &&
+        static_cast<std::size_t>(std::ranges::count(into.trace, Role::Caller, &TraceStep::role)) <
             kMostCallersShown)
       into.trace.push_back(step);
   }
@@ -54,9 +54,7 @@ std::string hexadecimal(std::uint64_t value) {
 
 } // namespace
 
-std::vector<Finding> settle(std::vector<Finding> findings,
-                            std::span<const flow::CallerEvidence> evidence,
-                            const std::function<std::string(const std::string &)> &projectPath) {
+void resolvePremises(std::span<Finding> findings, std::span<const flow::CallerEvidence> evidence) {
   std::unordered_set<std::uint64_t> known;
   std::unordered_set<Symbol> shielded;
   std::unordered_set<Symbol> exposed;
@@ -65,12 +63,21 @@ std::vector<Finding> settle(std::vector<Finding> findings,
     known.insert(file.settled.begin(), file.settled.end());
     shielded.insert(file.shieldedNames.begin(), file.shieldedNames.end());
   }
-  std::erase_if(findings, [&](const Finding &finding) {
-    return finding.premise &&
-           (known.contains(finding.premise->entry) || known.contains(finding.premise->pass) ||
-            (!finding.premise->name.empty() && shielded.contains(finding.premise->name)) ||
-            (finding.premise->needsCaller && !exposed.contains(finding.premise->name)));
-  });
+  for (Finding &finding : findings) {
+    if (!finding.premise) continue;
+    const Premise premise = *finding.premise;
+    finding
+        .because(Reason::CallerKnowsBetter,
+                 known.contains(premise.entry) || known.contains(premise.pass))
+        .because(Reason::CalledWithoutGradients,
+                 !premise.name.empty() && shielded.contains(premise.name))
+        .because(Reason::NoCallerWithGradients,
+                 premise.needsCaller && !exposed.contains(premise.name));
+  }
+}
+
+std::vector<Finding> settle(std::vector<Finding> findings,
+                            const std::function<std::string(const std::string &)> &projectPath) {
   std::ranges::sort(findings, comesFirst);
 
   std::vector<Finding> settled;

@@ -7,11 +7,12 @@
 
 namespace oomlint {
 
-/// Turns what the analyses of single files reported into the project's findings: drops those whose
-/// premise a caller refutes, merges those with one cause, and sorts and fingerprints the rest.
-/// `projectPath` gives a path relative to its project root, for the fingerprints.
+/// Drops the findings whose premise a caller, in any file, refutes.
+void resolvePremises(std::span<Finding> findings, std::span<const flow::CallerEvidence> evidence);
+
+/// Merges the findings that have one cause, and sorts and fingerprints the rest. `projectPath`
+/// gives a path relative to its project root, for the fingerprints.
 std::vector<Finding> settle(std::vector<Finding> findings,
-                            std::span<const flow::CallerEvidence> evidence,
                             const std::function<std::string(const std::string &)> &projectPath);
 
 } // namespace oomlint

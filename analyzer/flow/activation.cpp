@@ -80,6 +80,7 @@ bool Calls::isWorthFollowing(const State &state, ObjectId function, const Call &
     if (interest == Interest::Plain) return follow && plainSteps < limit::kPlainSteps;
   }
   if (!follow && !machine_.networks.inForward()) caller.complete = false;
+  if (!follow) machine_.silence(Silence::Topic::Any, Reason::OverBudget, machine_.site());
   return follow;
 }
 

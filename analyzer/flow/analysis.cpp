@@ -27,8 +27,10 @@ bool isCall(const ir::Instruction &instruction) {
 class Analysis {
 public:
   Analysis(const std::shared_ptr<const ir::Unit> &unit, Program &program,
-           const model::Library &library)
-      : unit_(*unit), machine_(program, library), module_(machine_.names.moduleOf(unit)) {}
+           const model::Library &library, bool withSilences = false)
+      : unit_(*unit), machine_(program, library), module_(machine_.names.moduleOf(unit)) {
+    machine_.recordsSilences = withSilences;
+  }
 
   std::optional<Observation> observe(bool mayUseAutograd, ir::Span word) && {
     machine_.watch.start(unit_, word);
@@ -94,9 +96,9 @@ private:
   }
 
   void runEntry(const ir::Function &function) {
-    if (function.damaged) return;
     Machine &m = machine_;
     m.entry = {&unit_, &function, nullptr, function.span};
+    if (function.damaged) return m.silence(Silence::Topic::Any, Reason::NotParsed, m.entry);
     m.entryIsTest = isUnitTest(m.entry, m.library);
     m.entryContext = m.world.contexts.obtain({&function}).first;
     m.world.contexts[m.entryContext].callee = m.entry;
@@ -122,6 +124,7 @@ private:
     m.ownership.finishEntry();
     if (!m.abandoned) return;
     m.facts.abandoned.push_back(m.entry);
+    m.silence(Silence::Topic::Any, Reason::OverBudget, m.entry);
     for (NodeId id = firstNode; id < m.autograd.nodeCount(); ++id)
       m.autograd.node(id).escape = Escape::Skipped;
   }
@@ -283,8 +286,8 @@ private:
 
 Facts analyze(const std::shared_ptr<const ir::Unit> &unit,
               const std::vector<const ir::Function *> &functions, Program &program,
-              const model::Library &library, bool mayUseAutograd) {
-  return Analysis(unit, program, library).run(functions, mayUseAutograd);
+              const model::Library &library, bool mayUseAutograd, bool withSilences) {
+  return Analysis(unit, program, library, withSilences).run(functions, mayUseAutograd);
 }
 
 std::optional<Observation> observe(const std::shared_ptr<const ir::Unit> &unit, Program &program,

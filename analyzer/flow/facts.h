@@ -4,6 +4,7 @@
 
 #include "ir/unit.h"
 #include "model/library.h"
+#include "model/reason.h"
 
 #include <optional>
 #include <string>
@@ -252,6 +253,15 @@ struct Mismatch {
   std::string name;
 };
 
+/// A place that the engine considered and makes no fact of.
+struct Silence {
+  enum class Topic : std::uint8_t { Any, Pass, Store, Buffer, Reference };
+
+  Topic topic = Topic::Any;
+  Reason reason = Reason::NoCandidate;
+  Site site;
+};
+
 /// Names a function, or a step that is reached through it, in a form that outlives the IR.
 std::uint64_t keyOf(const Site &function, const Site &step = {});
 
@@ -282,6 +292,7 @@ struct Facts {
   std::vector<Mismatch> mismatches;
   /// Every call and read that contributes to a backward pass. No fix may cut these off.
   std::vector<Site> trainingSites;
+  std::vector<Silence> silences; ///< Only if they were asked for.
   CallerEvidence callers;
   std::vector<Site> abandoned;                        ///< Entry points that ran out of budget.
   std::vector<std::shared_ptr<const ir::Unit>> units; ///< Keeps every Site valid.
@@ -309,7 +320,7 @@ class Program;
 /// for one.
 Facts analyze(const std::shared_ptr<const ir::Unit> &unit,
               const std::vector<const ir::Function *> &functions, Program &program,
-              const model::Library &library, bool mayUseAutograd);
+              const model::Library &library, bool mayUseAutograd, bool withSilences = false);
 /// The same analysis, for the variable or field whose name stands at `word`.
 std::optional<Observation> observe(const std::shared_ptr<const ir::Unit> &unit, Program &program,
                                    const model::Library &library, bool mayUseAutograd,

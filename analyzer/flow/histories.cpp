@@ -6,13 +6,16 @@
 
 namespace oomlint::flow {
 
-bool Histories::isForwardPass(NodeId id) {
+std::optional<Reason> Histories::whyNoForwardPass(NodeId id) {
   const Node &node = machine_.autograd.node(id);
-  if (node.frozen || node.grad == GradMode::Off ||
-      (node.grad == GradMode::Unknown && !node.backwarded()))
-    return false;
-  if (node.kind == Node::Kind::Forward) return node.likely;
-  return node.kind == Node::Kind::Candidate && node.plainCall && object(node.callee).network;
+  const bool isNetwork =
+      node.kind == Node::Kind::Candidate && node.plainCall && object(node.callee).network;
+  if (node.grad == GradMode::Off) return Reason::GradientsOff;
+  if (node.frozen) return Reason::Frozen;
+  if (node.kind == Node::Kind::Forward ? !node.likely : !isNetwork)
+    return Reason::NotKnownAsNetwork;
+  if (node.grad == GradMode::Unknown && !node.backwarded()) return Reason::GradModeUnknown;
+  return std::nullopt;
 }
 
 bool Histories::hasNetworkInput(NodeId id, bool unbackwardedOnly) {
@@ -264,9 +267,11 @@ void Histories::listPasses() {
     const Node &node = autograd.node(id);
     const bool isLoss =
         model::mentions(object(node.callee).name.view(), machine_.library.hints.lossNames);
-    if (node.site.instruction && (node.kind == Node::Kind::Forward || node.plainCall))
-      settleCallees(node);
-    if (isForwardPass(id) && !isLoss && node.site.instruction)
+    if (!node.site.instruction || (node.kind != Node::Kind::Forward && !node.plainCall)) continue;
+    settleCallees(node);
+    if (const auto reason = whyNoForwardPass(id); reason || isLoss)
+      machine_.silence(Silence::Topic::Pass, reason.value_or(Reason::NamedLikeLoss), node.site);
+    else
       machine_.facts.forwardPasses.push_back(describe(id));
   }
 }

@@ -27,7 +27,8 @@ public:
   std::vector<Source> sourcesOf(SetId graphs);
   /// A pass that records a graph, as the facts describe it.
   ForwardPass describe(NodeId id);
-  bool isForwardPass(NodeId id);
+  bool isForwardPass(NodeId id) { return !whyNoForwardPass(id); }
+  std::optional<Reason> whyNoForwardPass(NodeId id);
 
 private:
   void inferNetworks();

@@ -257,6 +257,12 @@ void Holds::blame(Growth &growth, NodeId marker, const Hold &hold, NodeId source
     if (!machine_.histories.sourcesOf(graphs).empty()) growth.values.push_back(site);
 }
 
+Reason Holds::whyNoSource(SetId graphs) {
+  for (const NodeId id : world_.sets[graphs])
+    if (const auto reason = machine_.histories.whyNoForwardPass(id)) return *reason;
+  return Reason::NoHistory;
+}
+
 std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId loopId) {
   Autograd &autograd = machine_.autograd;
   const Loop &loop = world_.loops[loopId];
@@ -268,7 +274,12 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
   std::erase_if(sources, [&](const auto &source) {
     return !world_.loopEncloses(loopId, autograd.node(source.node).loop);
   });
-  if (loop.structural || sources.empty()) return std::nullopt;
+  const auto drop = [&](Reason reason) {
+    machine_.silence(Silence::Topic::Store, reason, autograd.node(marker).site);
+    return std::nullopt;
+  };
+  if (loop.structural) return drop(Reason::BoundedLoop);
+  if (sources.empty()) return drop(whyNoSource(hold.added));
   // The worst one speaks for all: activations that no backward pass frees.
   const auto source = std::ranges::min(sources, {}, [&](const auto &each) {
     const Node &node = autograd.node(each.node);
@@ -278,9 +289,10 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
   });
   const Node &origin = autograd.node(source.node);
   const Node &kept = autograd.node(marker);
-  if (hold.isLocal && kept.context != loop.context) return std::nullopt;
+  if (hold.isLocal && kept.context != loop.context) return drop(Reason::NotAccumulated);
   // Outside training, a sum over parameters runs over the layers, so it is bounded.
-  if (origin.kind == Node::Kind::Parameter && !autograd.isTrainingLoop(loopId)) return std::nullopt;
+  if (origin.kind == Node::Kind::Parameter && !autograd.isTrainingLoop(loopId))
+    return drop(Reason::BoundedLoop);
 
   Growth growth{.form = hold.throughNetwork && hold.form == Growth::Form::Sum
                             ? Growth::Form::NetworkState
@@ -348,7 +360,7 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
         std::ranges::any_of(growth.path.steps, checksTraining) ||
         model::mentions(hold.place.field.view(), machine_.library.hints.statistics);
     if (hold.form != Growth::Form::Sum || !isStatistic || !machine_.networks.isBuffer(hold.place))
-      return std::nullopt;
+      return drop(Reason::MayBeCache);
     growth.form = Growth::Form::Sum;
     growth.backward = Backward::Frees;
     growth.gradAssumed = true;
@@ -357,18 +369,25 @@ std::optional<Growth> Holds::describe(NodeId marker, const Hold &hold, LoopId lo
 }
 
 void Holds::conclude() {
-  for (const auto &[marker, hold] : holds_)
+  for (const auto &[marker, hold] : holds_) {
+    if (hold.survives == 0)
+      machine_.silence(Silence::Topic::Store, Reason::NotAccumulated,
+                       machine_.autograd.node(marker).site);
     for (const LoopId loop : world_.sets[hold.survives])
       if (auto growth = describe(marker, hold, loop))
         machine_.facts.growths.push_back(std::move(*growth));
+  }
   // What training needs is no fault of the store when another caller runs no backward pass.
   std::set<const ir::Instruction *> needed;
   for (const auto &[marker, hold] : holds_)
     if (const Node &kept = machine_.autograd.node(marker); kept.backwarded())
       needed.insert(kept.site.instruction);
   std::erase_if(machine_.facts.growths, [&](const Growth &growth) {
-    return growth.backward == Growth::Backward::Never &&
-           needed.contains(growth.path.site().instruction);
+    const bool isNeeded = growth.backward == Growth::Backward::Never &&
+                          needed.contains(growth.path.site().instruction);
+    if (isNeeded)
+      machine_.silence(Silence::Topic::Store, Reason::BackwardNeedsIt, growth.path.site());
+    return isNeeded;
   });
 }
 

@@ -56,6 +56,7 @@ private:
   bool outlivesIteration(Place place) const;
   std::string spell(const Slot &holder) const;
   std::string spellTarget(Place place) const;
+  Reason whyNoSource(SetId graphs);
   std::optional<Growth> describe(NodeId marker, const Hold &hold, LoopId loop);
   void blame(Growth &growth, NodeId marker, const Hold &hold, NodeId source);
 

@@ -158,8 +158,32 @@ bool Ownership::isDoubtful(const Loss &loss) const {
   return !loss.jumped && (givenAt_.contains({loss.exit, loss.resource}) || resource.conditional);
 }
 
+void Ownership::recordSilences() {
+  if (!machine_.recordsSilences) return;
+  const auto whyNoLeak = [&](ObjectId id, const Resource &resource) -> std::optional<Reason> {
+    if (machine_.abandoned) return Reason::OverBudget;
+    if (pathLost_) return Reason::NotParsed;
+    bool isLost = false;
+    for (const Loss &loss : losses_) {
+      if (resources_.at(loss.resource).current != id) continue;
+      if (!isDoubtful(loss)) return std::nullopt;
+      isLost = true;
+    }
+    if (isLost) return Reason::MayBeReleased;
+    if (resource.forgotten) return Reason::TooManyPaths;
+    return resource.released.steps.empty() ? Reason::HandedOn : Reason::Released;
+  };
+  for (const auto &[id, resource] : resources_)
+    if (const auto reason =
+            resource.current == id && resource.model ? whyNoLeak(id, resource) : std::nullopt)
+      machine_.silence(resource.model->isCounted() ? Silence::Topic::Reference
+                                                   : Silence::Topic::Buffer,
+                       *reason, resource.acquisition.site());
+}
+
 void Ownership::finishEntry() {
   const bool sound = !pathLost_ && !machine_.abandoned;
+  recordSilences();
   std::erase_if(losses_, [&](const Loss &loss) { return !sound || isDoubtful(loss); });
   // One call may acquire a record and its fields, and lose them in several ways. One loss speaks.
   const auto weight = [&](const Loss &loss) {

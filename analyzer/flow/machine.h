@@ -72,6 +72,10 @@ struct Machine {
   /// A test shows what a library's evaluation does. Cuts the path at that function, which is then
   /// judged as if it had no caller. Returns whether it did.
   bool startBelowTests(Path &path, const Site &evalMode) const;
+  /// Records for `--explain` why nothing is made of this place.
+  void silence(Silence::Topic topic, Reason reason, const Site &where) {
+    if (recordsSilences && where) facts.silences.push_back({topic, reason, where});
+  }
   /// Whether views, decoded files and releases matter here: in Python, outside a network.
   bool followsData() const {
     return lazyDepth == 0 && frame->at && frame->unit->isPython() && !networks.inForward();
@@ -88,6 +92,7 @@ struct Machine {
   Site entry;
   bool entryIsTest = false;
   bool mayUseAutograd = true;
+  bool recordsSilences = false;
   ContextId entryContext = 0;
   std::uint32_t steps = 0; ///< Since the entry point began.
   std::uint32_t lazyDepth = 0;

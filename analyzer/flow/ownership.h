@@ -109,6 +109,7 @@ private:
   void lose(State &state, ObjectId resource, Leak::Loss kind);
   void dropCalleesOwn(State &state, const Value &returned);
   bool isDoubtful(const Loss &loss) const;
+  void recordSilences();
 
   std::map<ObjectId, Resource> resources_;
   std::unordered_map<ObjectId, Status> statuses_;

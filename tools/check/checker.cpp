@@ -30,6 +30,7 @@ Config settingsFor(const fs::path &root, const CheckOptions &options) {
   for (const std::string &define : options.defines)
     checkDefine(config.defines.emplace_back(define));
   if (!options.sizeThreshold.empty()) config.rules.sizeThreshold = parseSize(options.sizeThreshold);
+  config.rules.explains = options.explains;
   if (!options.compileCommands.empty())
     config.compileCommands = fs::weakly_canonical(fs::absolute(options.compileCommands));
   if (std::error_code ignored; fs::is_directory(config.compileCommands, ignored))
@@ -98,7 +99,7 @@ std::vector<Finding> unusedSuppressions(const Project &project, const std::set<s
     if (std::ranges::count(result.problems, file, &Problem::path) == 0)
       std::ranges::move(suppressions.unusedIn(sources.read(file), result.rules.at(file)),
                         std::back_inserter(notes));
-  return settle(std::move(notes), {}, [&](const std::string &path) {
+  return settle(std::move(notes), [&](const std::string &path) {
     return fs::path(path).lexically_relative(project.root).generic_string();
   });
 }
@@ -126,16 +127,20 @@ void checkFilesOf(const fs::path &root, const std::set<std::string> &files, Disc
       const bool isOwnNote = finding.rule == "unused-suppression";
       if (severity != project.config.severities.end() &&
           (finding.severity != Severity::Note || isOwnNote))
-        finding.severity = severity->second;
-      if (!(finding.isEcho ? ofEchoes : suppressions).hide(finding) &&
-          finding.severity >= options.minSeverity &&
-          rulesFor(finding.location.file->path(), selected, project, options)
-              .contains(finding.rule))
+        finding.because(Reason::Configured).severity = severity->second;
+      const bool isEcho = finding.isDropped();
+      const bool isSuppressed = (isEcho ? ofEchoes : suppressions).hide(finding);
+      const bool isSelected = rulesFor(finding.location.file->path(), selected, project, options)
+                                  .contains(finding.rule);
+      finding.reasons.add(Reason::Suppressed, isSuppressed).add(Reason::NotSelected, !isSelected);
+      if (!isSuppressed && isSelected && finding.severity >= options.minSeverity)
         shown.push_back(std::move(finding));
+      else if (options.explains)
+        result.dropped.push_back(std::move(finding));
     }
     chooseFixes(shown, state, options);
     for (Finding &finding : shown)
-      (finding.isEcho ? result.echoes : result.findings).push_back(std::move(finding));
+      (finding.isDropped() ? result.echoes : result.findings).push_back(std::move(finding));
   };
   report(checkProject(state, files, options, sources, result));
   state.saveCache();

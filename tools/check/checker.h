@@ -32,6 +32,7 @@ struct CheckOptions {
   std::filesystem::path cacheFolder; ///< Where it is kept for the next process, if anywhere.
   bool pythonOnly = false;           ///< Leave out the C++ that Python files call.
   bool withEchoes = false;           ///< Fill CheckResult::echoes.
+  bool explains = false; ///< Fill CheckResult::dropped. Such a check must not share a cache.
   /// Asked from any thread. Once it says so, the check throws system::Cancelled.
   std::function<bool()> cancelled;
   /// Called from any thread, each time a file is done.
@@ -41,6 +42,7 @@ struct CheckOptions {
 struct CheckResult {
   std::vector<Finding> findings; ///< Sorted by file and position.
   std::vector<Finding> echoes;   ///< See Finding::isEcho.
+  std::vector<Finding> dropped;  ///< All the other candidates, in no order.
   std::vector<Problem> problems;
   std::vector<std::string> leftOut; ///< For want of oomlint-clang.
   std::set<std::string> files;

@@ -29,7 +29,7 @@ static void transfer(Archive &archive, Location &location) {
 }
 
 static void transfer(Archive &archive, TraceStep &step) {
-  archive(step.location, step.message, step.isCaller);
+  archive(step.role, step.location, step.message);
 }
 static void transfer(Archive &archive, Edit &edit) { archive(edit.location, edit.content); }
 static void transfer(Archive &archive, Fix &fix) { archive(fix.claim, fix.message, fix.edits); }
@@ -43,8 +43,9 @@ static void transfer(Archive &archive, Problem &problem) {
 
 static void transfer(Archive &archive, Finding &finding) {
   std::string name(finding.rule);
-  archive(name, finding.severity, finding.location, finding.message, finding.trace, finding.help,
-          finding.proposals, finding.isEcho, finding.premise, finding.repeats.functions,
+  archive(name, finding.kind, finding.subject, finding.holder, finding.stakes, finding.reasons.all,
+          finding.severity, finding.location, finding.message, finding.trace, finding.help,
+          finding.proposals, finding.premise, finding.repeats.functions,
           finding.repeats.onNormalPath, finding.function);
   const auto rule = std::ranges::find(rules::all(), name, &rules::Rule::name);
   if (rule == rules::all().end()) throw InputError("the cache is damaged");

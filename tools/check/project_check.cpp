@@ -33,25 +33,33 @@ public:
          wanted = filesThatMaySettle())
       analyzeAll(wanted);
 
-    std::vector<Finding> findings;
-    std::vector<Finding> echoes;
+    std::vector<Finding> candidates;
     std::vector<flow::CallerEvidence> evidence;
     for (const auto &[path, file] : results_) {
-      for (const Finding &finding : file->findings)
-        if (!finding.isEcho || options_.withEchoes)
-          (finding.isEcho ? echoes : findings).push_back(finding);
+      std::ranges::copy(file->findings, std::back_inserter(candidates));
       evidence.push_back(file->callers);
       if (named_.contains(path) || file->internalError)
         std::ranges::copy(file->problems, std::back_inserter(result.problems));
       result.internalError |= file->internalError;
     }
     evidence.push_back(shieldedThroughCallers(evidence));
+    resolvePremises(candidates, evidence);
+
+    std::vector<Finding> findings;
+    std::vector<Finding> echoes;
+    for (Finding &candidate : candidates) {
+      if (!candidate.isDropped())
+        findings.push_back(std::move(candidate));
+      else if (options_.explains)
+        result.dropped.push_back(std::move(candidate));
+      else if (options_.withEchoes && candidate.isEcho())
+        echoes.push_back(std::move(candidate));
+    }
     const auto projectPath = [&](const std::string &path) {
       return fs::path(path).lexically_relative(project_.root).generic_string();
     };
-    findings = settle(std::move(findings), evidence, projectPath);
-    std::ranges::move(settle(std::move(echoes), evidence, projectPath),
-                      std::back_inserter(findings));
+    findings = settle(std::move(findings), projectPath);
+    std::ranges::move(settle(std::move(echoes), projectPath), std::back_inserter(findings));
     addPythonCallers(findings);
     demoteUnused(findings);
     std::erase_if(findings, [&](const Finding &finding) { return !touchesNamedFile(finding); });
@@ -105,8 +113,9 @@ private:
           !index_.isUnused(finding.location.file->path(), finding.location.begin) ||
           !isInApplication(finding.location.file->path()))
         continue;
-      finding.severity = Severity::Note;
-      finding.trace.push_back({finding.location, "nothing in the project leads to this code"});
+      finding.because(Reason::Unused);
+      finding.trace.push_back(
+          {Role::Detail, finding.location, std::string(infoOn(Reason::Unused).words)});
     }
   }
 
@@ -135,7 +144,7 @@ private:
     std::set<Symbol> entries;
     for (const auto &[path, file] : results_) {
       for (const Finding &finding : file->findings) {
-        if (!isPython(path) || finding.isEcho ||
+        if (!isPython(path) || finding.isDropped() ||
             (!touchesNamedFile(finding) && !places_.contains(finding.location.file->path())))
           continue;
         involved.insert({finding.location.file->path(), path});
@@ -193,7 +202,7 @@ private:
                         [&](std::size_t job) { run(nativeJobs + job); });
     for (const auto *job : jobs)
       for (const Finding &finding : job->second->findings)
-        if (!finding.isEcho && touchesNamedFile(finding))
+        if (!finding.isDropped() && touchesNamedFile(finding))
           places_.insert(finding.location.file->path());
   }
 

@@ -260,9 +260,9 @@ void ProjectState::analyzeInto(FileResult &result, const std::string &path, Memo
     if (!relevant) continue;
     if (python && !memo.starts.everywhere && !memo.starts.topLevel)
       std::erase(functions, &unit->function(0));
-    flow::Facts facts =
-        flow::analyze(unit, functions, python ? static_cast<flow::Program &>(modules) : *native_,
-                      project_.library, !python || memo.mayUseAutograd);
+    flow::Facts facts = flow::analyze(
+        unit, functions, python ? static_cast<flow::Program &>(modules) : *native_,
+        project_.library, !python || memo.mayUseAutograd, project_.config.rules.explains);
     for (const flow::Site &entry : facts.abandoned)
       addProblem(result, *unit, entry.span, "too complex to analyse", false);
     std::ranges::move(rules::check(facts, project_.library, project_.config.rules),

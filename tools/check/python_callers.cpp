@@ -94,8 +94,9 @@ void PythonCallers::trace(Finding &leak, const std::vector<std::string> &pythonF
       const auto unit = modules_.load(file);
       const auto call = unit ? callInLoop(*unit, Symbol(exported->pythonName)) : std::nullopt;
       if (!call) continue;
-      leak.trace.push_back({unit->locate(*call), "Python calls it in a loop here", true});
-      if (leak.repeats.onNormalPath) leak.severity = Severity::Error;
+      leak.trace.push_back({Role::Caller, unit->locate(*call), "Python calls it in a loop here"});
+      if (leak.repeats.onNormalPath) leak.stakes.often = Stakes::Often::EachStep;
+      leak.severity = rank(leak.stakes, leak.reasons);
       return;
     }
   }

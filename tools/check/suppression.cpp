@@ -59,6 +59,7 @@ std::vector<Finding> Suppressions::unusedIn(const std::shared_ptr<const SourceFi
   constexpr std::string_view kRule = "unused-suppression";
   std::vector<std::string_view> names;
   for (const rules::Rule &rule : rules::all()) names.push_back(rule.name);
+  const Reasons reasons{{Reason::Housekeeping}};
   std::vector<Finding> notes;
   for (const Directive &directive : directivesOf(*file)) {
     const bool exists = std::ranges::count(names, directive.rule) > 0;
@@ -66,7 +67,10 @@ std::vector<Finding> Suppressions::unusedIn(const std::shared_ptr<const SourceFi
       continue;
     notes.push_back(
         {.rule = kRule,
-         .severity = Severity::Note,
+         .kind = Symbol(exists ? "unused" : "unknown-rule"),
+         .subject = directive.rule,
+         .reasons = reasons,
+         .severity = rank({}, reasons),
          .location = {file, directive.offset,
                       directive.offset + static_cast<std::uint32_t>(directive.rule.size())},
          .message = exists ? fmt::format("this comment hides no '{}' finding", directive.rule)

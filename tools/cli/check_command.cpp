@@ -39,6 +39,21 @@ void validate(const CheckCommand &command) {
     throw InputError("standard input cannot be checked together with other paths");
 }
 
+ExitCode runExplain(const CheckCommand &command) {
+  if (!command.paths.empty() || !command.stdinFilename.empty() || command.fix || command.diff ||
+      command.statistics || !command.baseline.empty() || !command.writeBaseline.empty() ||
+      !command.diffBase.empty())
+    throw InputError(
+        "--explain takes no paths, and goes with no fixes, baseline, --diff-base or --statistics");
+  if (!isForPeople(command.format) && command.format != Format::Json)
+    throw InputError("--explain goes with the formats full, concise and json");
+  const Explanation explanation = explain(command.explain, command.options, Sources());
+  fmt::print(stderr, "{}", report::problems({.problems = explanation.problems}));
+  deliver(command,
+          command.format == Format::Json ? report::json(explanation) : report::text(explanation));
+  return kClean;
+}
+
 class CheckRun {
 public:
   explicit CheckRun(const CheckCommand &command) : command_(command), paths_(command.paths) {
@@ -163,7 +178,7 @@ private:
 
 ExitCode runCheck(const CheckCommand &command) {
   validate(command);
-  return CheckRun(command).run();
+  return command.explain.empty() ? CheckRun(command).run() : runExplain(command);
 }
 
 } // namespace oomlint::cli

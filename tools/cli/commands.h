@@ -21,6 +21,7 @@ struct CheckCommand {
   bool diff = false;
   bool exitNonZeroOnFix = false;
   bool statistics = false;
+  std::string explain;
   std::string outputFile;
   std::string stdinFilename;
   std::string diffBase;

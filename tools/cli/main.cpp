@@ -69,6 +69,8 @@ void describeCheck(CLI::App &app, CheckCommand &command) {
             "Hide findings below this (default: warning)");
   addChoice(app, "--fail-on", command.failOn, {"warning", "error"},
             "Exit with 1 from this severity on (default: warning)", Severity::Warning);
+  app.add_option("--explain", command.explain, "Say why this line has a finding, a note or nothing")
+      ->type_name("FILE:LINE");
   app.add_flag("--fix", command.fix, "Apply the safe fixes");
   app.add_flag("--unsafe-fixes", command.unsafeFixes,
                "Include the fixes that could not be proved safe");

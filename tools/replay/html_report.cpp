@@ -99,7 +99,7 @@ std::string htmlReport(const Report &report, const std::vector<std::string> &com
     page += fmt::format(
         "<section><h2>{} [{}] {}</h2>{}{}<div class=\"pair\">{}{}</div></section>\n",
         escapeMarkup(report::placeOf(subject.place.path, 0, subject.place.row)),
-        escapeMarkup(subject.code), escapeMarkup(subject.place.message),
+        escapeMarkup(subject.code), escapeMarkup(subject.message),
         verdictOf(subject.measured, report.capacity, ""),
         subject.afterFixes ? verdictOf(*subject.afterFixes, report.capacity, "After the fixes, ")
                            : "",

@@ -39,10 +39,7 @@ std::string programOf(const Settings &settings) {
 }
 
 Json describe(const Place &place) {
-  return {{"path", place.path},
-          {"row", place.row},
-          {"column", place.column},
-          {"message", place.message}};
+  return {{"path", place.path}, {"row", place.row}, {"column", place.column}, {"role", place.role}};
 }
 
 } // namespace
@@ -109,6 +106,9 @@ void Launch::addProbe(const Settings &settings, const std::vector<Subject> &subj
     for (const Place &step : subject.trace) trace.push_back(describe(step));
     plan["findings"].push_back({{"number", number},
                                 {"code", subject.code},
+                                {"kind", subject.kind},
+                                {"subject", subject.finding.at("subject")},
+                                {"holder", subject.finding.at("holder")},
                                 {"place", describe(subject.place)},
                                 {"trace", trace}});
   }

@@ -74,16 +74,14 @@ class LeakJudge {
 public:
   LeakJudge(const Subject &subject, const NativeProcess &process)
       : subject_(subject), process_(process), tally_(subject, process, Event::Acquire) {
-    const std::string &message = subject.place.message;
-    needsPath_ = hasText(message, "early exit") || hasText(message, "exception") ||
-                 hasText(message, "some iterations") || hasText(message, "some paths") ||
-                 hasText(message, "call fails");
+    const bool isReallocation = subject.kind == "failed-reallocation";
+    needsPath_ = isReallocation || subject.kind == "some-paths";
     exit_ = branch_ = subject.place.row;
     for (const Place &step : subject.trace) {
-      if (hasText(step.message, "without releasing")) exit_ = step.row;
-      if (hasText(step.message, "outcome of this condition")) branch_ = step.row;
+      if (step.role == "exit") exit_ = step.row;
+      if (step.role == "branch") branch_ = step.row;
     }
-    if (branch_ == subject.place.row && !hasText(message, "call fails")) branch_ = exit_;
+    if (branch_ == subject.place.row && !isReallocation) branch_ = exit_;
   }
 
   Measurement judge(unsigned steps, std::uint64_t leftBefore) const {

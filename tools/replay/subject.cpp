@@ -1,6 +1,7 @@
 #include "replay/subject.h"
 
 #include "project/sources.h"
+#include "replay/migration.h"
 #include "report/report.h"
 #include "source/input_error.h"
 #include "source/text.h"
@@ -21,7 +22,7 @@ Place placeOf(const Json &step) {
   const fs::path file = step.at("filename").get<std::string>();
   std::error_code ignored;
   return {fs::weakly_canonical(fs::absolute(file, ignored), ignored).string(),
-          step.at("location").at("row"), step.at("location").at("column"), step.at("message")};
+          step.at("location").at("row"), step.at("location").at("column"), step.value("role", "")};
 }
 
 Json number(const std::optional<double> &value) {
@@ -78,7 +79,11 @@ bool isSubsequence(std::string_view part, std::string_view whole) {
 } // namespace
 
 Subject Subject::of(const Json &finding) {
-  Subject subject{finding, finding.at("code"), placeOf(finding),
+  Subject subject{finding,
+                  finding.at("code"),
+                  finding.at("kind"),
+                  finding.at("message"),
+                  placeOf(finding),
                   finding.at("end_location").at("row")};
   subject.finding.erase("replay");
   for (const Json &step : finding.value("trace", Json())) subject.trace.push_back(placeOf(step));
@@ -98,7 +103,11 @@ Subject Subject::unexplained(const std::string &path, std::uint32_t row, Measure
           {"trace", Json::array()},
           {"help", "look for what keeps this line's results"},
           {"fingerprint", fmt::format("{:016x}", stableHash(fmt::format("{}:{}", file, row)))},
-          {"fix", nullptr}});
+          {"fix", nullptr},
+          {"kind", "growth"},
+          {"subject", ""},
+          {"holder", nullptr},
+          {"assumptions", Json::array()}});
   subject.measured = std::move(measured);
   subject.measured.verdict = Verdict::Confirmed;
   subject.measured.grows = true;
@@ -130,7 +139,7 @@ std::vector<Subject> readFindings(const std::string &file, const std::vector<Sub
     std::set<std::string> paths;
     for (const Json &finding : all) {
       if (finding.at("code") == "unexplained-growth") continue;
-      subjects.push_back(Subject::of(finding));
+      subjects.push_back(Subject::of(migrated(finding)));
       if (std::error_code ignored; fs::is_regular_file(subjects.back().place.path, ignored))
         paths.insert(subjects.back().place.path);
     }

@@ -34,13 +34,15 @@ struct Place {
   std::string path; ///< Absolute.
   std::uint32_t row = 0;
   std::uint32_t column = 0;
-  std::string message;
+  std::string role; ///< Of a step of a trace.
 };
 
 /// A finding that is put to the test.
 struct Subject {
   Json finding; ///< As `check` prints it.
   std::string code;
+  std::string kind;
+  std::string message;
   Place place;
   std::uint32_t lastRow = 0;
   std::vector<Place> trace;

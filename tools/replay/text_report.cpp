@@ -88,7 +88,7 @@ std::string terminalReport(const Report &report, bool colour) {
     const std::string place = fmt::format(
         "{}:{}", report::placeOf(subject.place.path, 0, subject.place.row), subject.place.column);
     text += fmt::format("{}: [{}] {}\n", report::paint(place, "1", colour),
-                        report::printable(subject.code), report::printable(subject.place.message));
+                        report::printable(subject.code), report::printable(subject.message));
     text += describe(subject.measured, report.capacity, "", colour);
     if (subject.afterFixes)
       text += describe(*subject.afterFixes, report.capacity, "after the fixes, ", colour);

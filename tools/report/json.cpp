@@ -44,7 +44,11 @@ Json describe(const Finding &finding) {
     trace.push_back({{"filename", displayPath(step.location.file->path())},
                      {"cell", cellOf(step.location)},
                      {"location", position(step.location, step.location.begin)},
-                     {"message", step.message}});
+                     {"message", step.message},
+                     {"role", spelling(step.role)}});
+  Json assumptions = Json::array();
+  for (const Reason reason : finding.reasons.all)
+    if (infoOn(reason).isAssumption) assumptions.push_back(infoOn(reason).name);
   const Location &location = finding.location;
   // The format's edits name no file.
   const bool hasOwnFix = finding.fix && finding.fix->file().path() == location.file->path();
@@ -58,7 +62,11 @@ Json describe(const Finding &finding) {
           {"trace", trace},
           {"help", finding.help},
           {"fingerprint", finding.fingerprint},
-          {"fix", hasOwnFix ? describe(*finding.fix) : Json()}};
+          {"fix", hasOwnFix ? describe(*finding.fix) : Json()},
+          {"kind", finding.kind.view()},
+          {"subject", finding.subject},
+          {"holder", finding.holder.empty() ? Json() : Json(finding.holder)},
+          {"assumptions", assumptions}};
 }
 
 } // namespace
@@ -73,6 +81,26 @@ std::string jsonLines(std::span<const Finding> findings) {
   std::string out;
   for (const Finding &finding : findings) out += dump(describe(finding), -1);
   return out;
+}
+
+std::string json(const Explanation &explanation) {
+  Json all = Json::array();
+  const auto add = [&](std::string_view rule, std::string_view outcome, const Reasons &reasons) {
+    Json listed = Json::array();
+    for (const Reason reason : reasons.all)
+      listed.push_back({{"name", infoOn(reason).name}, {"message", infoOn(reason).words}});
+    all.push_back({{"filename", displayPath(explanation.path)},
+                   {"cell", explanation.line.cell == 0 ? Json() : Json(explanation.line.cell)},
+                   {"row", explanation.line.row},
+                   {"code", rule.empty() ? Json() : Json(rule)},
+                   {"outcome", outcome},
+                   {"reasons", listed}});
+  };
+  for (const Finding &candidate : explanation.candidates)
+    add(candidate.rule, candidate.isDropped() ? "dropped" : spelling(candidate.severity),
+        candidate.reasons);
+  if (all.empty()) add({}, "none", {{Reason::NoCandidate}});
+  return dump(all, 2);
 }
 
 std::string jsonStatistics(std::span<const Finding> findings) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "check/checker.h"
+#include "check/explanation.h"
 
 #include <span>
 
@@ -26,6 +27,10 @@ std::string concise(std::span<const Finding> findings, bool colour);
 std::string full(std::span<const Finding> findings, bool colour);
 std::string json(std::span<const Finding> findings);
 std::string jsonLines(std::span<const Finding> findings);
+std::string json(const Explanation &explanation);
+std::string text(const Explanation &explanation);
+/// What is known of a variable, one phrase for each fact.
+std::vector<std::string> factsOf(const flow::Observation &seen);
 // The formats for CI also carry the files that were not fully analysed.
 std::string sarif(const CheckResult &result);
 std::string github(const CheckResult &result);

@@ -2,30 +2,14 @@
 
 #include "report/report.h"
 #include "source/text.h"
-#include "wording.h"
 
 #include <fmt/ranges.h>
 
 namespace oomlint::server {
 namespace {
 
-std::string cite(const Location &location) {
-  const NotebookRow at = location.file->origin(location.start().row);
-  const std::string name = std::filesystem::path(location.file->path()).filename().string();
-  return fmt::format("`{}` ({})", rules::excerpt(location.text()),
-                     report::placeOf(name, at.cell, at.row));
-}
-
 std::string describe(const flow::Observation &seen) {
-  std::vector<std::string> facts;
-  if (seen.isNetwork) facts.emplace_back("is a network");
-  if (seen.isLeaf) facts.emplace_back("requires a gradient");
-  for (const flow::Observation::Graph &graph : seen.graphs)
-    facts.push_back(fmt::format("{} an autograd graph from {}{}",
-                                graph.certain ? "carries" : "may carry", cite(graph.origin),
-                                graph.backwarded ? ", which a backward pass uses" : ""));
-  if (seen.graphs.empty() && seen.lacksHistory) facts.emplace_back("carries no autograd graph");
-  if (seen.size.bytes > 0) facts.push_back("size: " + rules::derivation(seen.size));
+  const std::vector<std::string> facts = report::factsOf(seen);
   return facts.empty() ? "" : fmt::format("`{}`\n\n- {}", seen.name, fmt::join(facts, "\n- "));
 }
 

@@ -1,6 +1,7 @@
 """oversized-capture: whether the value travels with the code, and how large it pickles."""
 
 import ast
+import dataclasses
 import functools
 import pickle
 import sys
@@ -49,11 +50,11 @@ def _mentioned(node: ast.AST) -> Iterator[ast.expr]:
 class Capture(Watch):
     def __init__(self, finding: Finding, context: Context) -> None:
         # The finding's own line may run only in a worker on another machine.
-        shipping = finding.step("handed to") or finding.place
-        self.compiles = finding.says("baked into")
-        super().__init__(Finding(finding.number, finding.code, shipping, []), context)
-        self.name = finding.names()[0]
-        self.large = LARGE_IF_REPEATED if finding.says("anew") else LARGE
+        shipping = finding.step("shipping") or finding.place
+        self.compiles = finding.kind == "compiled"
+        super().__init__(dataclasses.replace(finding, place=shipping, trace=[]), context)
+        self.name = finding.subject
+        self.large = LARGE_IF_REPEATED if finding.kind == "repeated-argument" else LARGE
         self.size = 0
 
     def enter(self, frame: types.FrameType) -> Leave | None:

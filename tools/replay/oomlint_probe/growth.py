@@ -114,7 +114,7 @@ class PinnedBuffers(Growth):
             if result is not None:
                 note(result)
 
-        if self.finding.says("per iteration"):
+        if self.finding.kind == "kept-view":
             return super().enter(frame)
         saves.listeners.append(note)
         return leave

@@ -94,12 +94,12 @@ class LeftoverGraph(Watch):
     def __init__(self, finding: Finding, context: Context) -> None:
         super().__init__(finding, context)
         self.held: list[int] = []
-        skip = finding.step("skips the backward pass")
+        skip = finding.step("skip")
         self.awaits_skip = skip is not None
         if skip:
             context.on(skip, self.on_skip)
-        self.of_logits = finding.says("logits alive")
-        later = finding.step("memory peaks" if self.of_logits else "a second graph")
+        self.of_logits = finding.kind == "logits"
+        later = finding.step("backward" if self.of_logits else "next-pass")
         context.on(later or finding.place, self.on_forward)
 
     def enter(self, frame: FrameType) -> Leave | None:
@@ -118,7 +118,7 @@ class LeftoverGraph(Watch):
         size = 0
         if owner:
             with variables_of(owner, traced=owner is frame) as variables:
-                value = value_named(self.finding.names()[0], variables)
+                value = value_named(self.finding.subject, variables)
                 held = Contents([value], graphs=not self.of_logits)
             size = held.size() if self.of_logits else held.saved_size()
         self.held.append(size)
@@ -127,13 +127,13 @@ class LeftoverGraph(Watch):
         return len(self.held) >= self.context.steps
 
     def measure(self, ended: bool) -> Measurement:
-        name = self.finding.names()[0]
+        name = self.finding.subject
         if not self.held:
             path = "the path that skips the backward pass" if self.awaits_skip else "the next pass"
             return Measurement("not-reached", f"{path} never ran")
         what = "logits" if self.of_logits else "saved activations"
         if not (most := max(self.held)):
-            if self.finding.step("may skip"):
+            if self.finding.step("possible-skip"):
                 return Measurement("inconclusive", "no backward pass was seen to be skipped")
             return Measurement("refuted", f"'{name}' held no {what}", self.held)
         reason = f"'{name}' held {in_words(most)} of {what} as the next pass began"

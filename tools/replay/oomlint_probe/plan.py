@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import sys
 from dataclasses import dataclass
 
@@ -12,25 +11,21 @@ class Place:
     path: str
     row: int
     column: int
-    message: str
+    role: str  # of a step of a trace
 
 
 @dataclass(frozen=True)
 class Finding:
     number: int
     code: str
+    kind: str
+    subject: str
+    holder: str | None
     place: Place
     trace: list[Place]
 
-    def says(self, words: str) -> bool:
-        return words in self.place.message
-
-    def names(self) -> list[str]:
-        """What its message quotes."""
-        return re.findall(r"(?<!\w)'(.+?)'(?!\w)", self.place.message)
-
-    def step(self, words: str) -> Place | None:
-        return next((step for step in self.trace if words in step.message), None)
+    def step(self, role: str) -> Place | None:
+        return next((step for step in self.trace if step.role == role), None)
 
 
 class Plan:
@@ -43,7 +38,7 @@ class Plan:
         self.fixed: dict[str, str] = plan["fixed"]  # the copy to run in place of each file
         self.native: list[int] = plan["native"]  # findings that the supervisor measures
         self.findings = [
-            Finding(f["number"], f["code"], Place(**f["place"]), [Place(**s) for s in f["trace"]])
+            Finding(**f | {"place": Place(**f["place"]), "trace": [Place(**s) for s in f["trace"]]})
             for f in plan["findings"]
         ]
         self._named = {step.path for f in self.findings for step in [f.place, *f.trace]}

@@ -56,7 +56,7 @@ def _ops(finding: Finding, frame: FrameType) -> Callable[[], Kept]:
 
 def _traces(finding: Finding, frame: FrameType) -> Callable[[], Kept]:
     with variables_of(frame) as variables:
-        function = weakref.ref(value_named(finding.names()[0], variables))
+        function = weakref.ref(value_named(finding.subject, variables))
 
     def count() -> int:
         if (alive := function()) is None:
@@ -73,17 +73,17 @@ def _traces(finding: Finding, frame: FrameType) -> Callable[[], Kept]:
 
 
 KINDS = {
-    "one more hook": ("hooks", _hooks),
-    "opens a figure": ("figures", _figures),
-    "adds ops": ("ops", _ops),
-    "is traced": ("traces", _traces),
+    "hook": ("hooks", _hooks),
+    "figure": ("figures", _figures),
+    "op": ("ops", _ops),
+    "trace": ("traces", _traces),
 }
 
 
 class Registered(Watch):
     def __init__(self, finding: Finding, context: Context) -> None:
         super().__init__(finding, context)
-        self.kind = next((kind for words, kind in KINDS.items() if finding.says(words)), None)
+        self.kind = KINDS.get(finding.kind)
         self.made: list[Kept] = []
         self.counts: list[int] = []
 

@@ -36,7 +36,7 @@ class FutileRelease(Watch):
         super().__init__(finding, context)
         self.result: Measurement | None = None
         self.judge: Judge | None = None
-        self.collects = finding.step("still there at this point")
+        self.collects = finding.step("intent")
         if self.collects:
             context.on(self.collects, self.conclude)
 
@@ -54,19 +54,18 @@ class FutileRelease(Watch):
         self.judge = None
 
     def prepare(self, variables: dict[str, Any]) -> Judge | None:
-        if self.finding.says("resetting the graph"):
+        if self.finding.kind == "open-session":
             graph = sys.modules["tensorflow"].compat.v1.get_default_graph()
             return self.dropped("the old graph", graph, None) if graph.version else None
-        names = self.finding.names()
-        name = names[0]
+        name, kind = self.finding.subject, self.finding.kind
         value = value_named(name, variables)
-        if self.finding.says("sets a local"):
+        if kind == "wrong-name":
             value = value_named(f"self.{name}", variables)
         if value is MISSING:
             return None
-        if self.finding.says("returns a new tensor") or self.finding.says("only rebinds"):
+        if kind in ("discarded", "rebound"):
             return self.moved(name, value)
-        return self.dropped(f"'{name}'", value, names[1] if self.finding.says("' still") else None)
+        return self.dropped(f"'{name}'", value, self.finding.holder if kind == "held" else None)
 
     def moved(self, name: str, tensor: Any) -> Judge:
         """For a copy to the host, or without history, that is to replace a tensor."""
