@@ -21,7 +21,7 @@ void carriedGraph(Context &context) {
         .add(Reason::SameCause, causes.isRepeated(growth, candidate))
         // The loop cuts the state itself, so the graph spans no more than its author chose.
         .add(Reason::CleanedUp, growth.emptiedInLoop);
-    if (context.drops(candidate.reasons, growth.path.site())) continue;
+    if (context.drops(candidate.reasons, growth.path)) continue;
     const std::string state = excerpt(growth.holder);
     Finding &finding = context.report(
         candidate, growth.path,

@@ -43,7 +43,7 @@ void missingNoGrad(Context &context) {
       candidate.reasons.add(Reason::BelowTrainingPeak, staysBelowTrainingPeak(pass))
           .add(Reason::SameCause,
                std::ranges::any_of(std::span(pass.path.steps).first(pass.path.blamed), isReported));
-    if (context.drops(candidate.reasons, pass.path.site())) continue;
+    if (context.drops(candidate.reasons, pass.path)) continue;
     const bool isWarning = rank(candidate.stakes, candidate.reasons) == Severity::Warning;
     // One scope mends all the passes of an evaluation, so the first speaks for them.
     const flow::Site &site = pass.path.site();

@@ -52,6 +52,7 @@ private:
         {"libraries", &hints.libraries},
         {"autograd", &hints.autograd},
         {"freezing", &hints.freezing},
+        {"batch-counts", &hints.batchCounts},
         {"teardowns", &hints.teardowns},
         {"plain-layers", &hints.plainLayers},
         {"layer-chains", &hints.layerChains},

@@ -41,7 +41,7 @@ void retainedGraph(Context &context) {
   for (const Growth &growth : context.facts.growths) {
     if (growth.form == Growth::Form::NetworkState) continue;
     Candidate candidate = candidateFor(growth);
-    if (context.drops(candidate.reasons, growth.path.site())) continue;
+    if (context.drops(candidate.reasons, growth.path)) continue;
     candidate.reasons.add(Reason::SameCause, causes.isRepeated(growth, candidate));
     Finding &finding = context.report(candidate, growth.path, message(growth));
     explain(finding, growth);

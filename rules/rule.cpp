@@ -40,6 +40,11 @@ bool Context::drops(const Reasons &reasons, const flow::Site &site) {
   return true;
 }
 
+bool Context::drops(const Reasons &reasons, const flow::Path &path) {
+  if (path.blamed + 1 < path.steps.size()) drops(reasons, path.steps.back());
+  return drops(reasons, path.site());
+}
+
 std::span<const Rule> all() {
   static constexpr Rule kRules[] = {
       {"carried-graph", carriedGraph},       {"eager-dataset", eagerDataset},

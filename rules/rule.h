@@ -35,6 +35,7 @@ public:
   Finding &report(Candidate candidate, const flow::Path &path, std::string message);
   /// Whether the reasons drop the candidate at this place. If so, it is recorded for `--explain`.
   bool drops(const Reasons &reasons, const flow::Site &site);
+  bool drops(const Reasons &reasons, const flow::Path &path);
 
   const flow::Facts &facts;
   const model::Library &library;

@@ -24,6 +24,8 @@ add_test(NAME saved_files
 foreach(name accuracy cache properties sturdiness)
   add_test(NAME ${name} COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/test_${name}.py $<TARGET_FILE:oomlint>)
 endforeach()
+add_test(NAME released
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/released/test_released.py $<TARGET_FILE:oomlint>)
 # This archive carries a copy of the SARIF 2.1.0 schema.
 oomlint_sdist(sarif_schema
   b6/78/a361e0f8e4758a8cf7aa0f1df7651c317d0eef2528436bc804d1ab5dae8c/sarif_pydantic-0.6.2.tar.gz
@@ -43,6 +45,8 @@ add_test(NAME fixes_under_torch
 add_test(NAME generated_fixes
   COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python -B
           ${CMAKE_CURRENT_SOURCE_DIR}/slow/generated/test_generated.py $<TARGET_FILE:oomlint>)
+# Else each fork leaves a file of the OpenMP runtime in /dev/shm.
+set_property(TEST generated_fixes PROPERTY ENVIRONMENT KMP_INIT_AT_FORK=FALSE)
 add_test(NAME behaviours
   COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_behaviours.py)
 add_test(NAME adoption

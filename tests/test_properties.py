@@ -18,6 +18,10 @@ from pathlib import Path
 OOMLINT = sys.argv.pop(1)
 TESTS = Path(__file__).parent
 SEEDS = range(3)
+TELLING_WORDS = (
+    "training epoch len( batches) % volatile .data[0] requires_grad = False loss.backward() "
+    "torch.no_grad() self.net.eval() handle.remove() plt.show() import_module cache"
+)
 
 
 def with_filler(text, chance):
@@ -27,7 +31,7 @@ def with_filler(text, chance):
         for token in tokenize.generate_tokens(io.StringIO(text).readline)
         if token.type in (tokenize.NEWLINE, tokenize.NL)
     }
-    fillers = ["", "", "\n", "# a remark\n", "      # total += (\n"]
+    fillers = ["", "", "\n", "# a remark\n", "      # total += (\n", f"# {TELLING_WORDS}\n"]
     lines = enumerate(text.splitlines(keepends=True), 1)
     return "".join(line + (chance.choice(fillers) if row in ends else "") for row, line in lines)
 
@@ -81,6 +85,18 @@ class Properties(unittest.TestCase):
             return [(f["filename"], f["severity"], f["fingerprint"]) for f in findings]
 
         self.assert_unchanged_by(with_filler, summary, "--min-severity=note")
+
+    def test_an_unrelated_file(self):
+        expected = self.check("--min-severity=note")
+        for project in self.root.iterdir():
+            trees = [ast.parse(file.read_text()) for file in project.rglob("*.py")]
+            nodes = [node for tree in trees for node in ast.walk(tree)]
+            names = sorted({node.name for node in nodes if isinstance(node, ast.FunctionDef)})
+            calls = "".join(f"    other.{name}()\n" for name in names)
+            text = f"import torch\n@torch.no_grad()\ndef unrelated(other):\n    pass\n{calls}"
+            if len(trees) == 1:
+                (project / "unrelated.py").write_text(text)
+        self.assertEqual(self.check("--min-severity=note"), expected)
 
     def test_errors_do_not_rest_on_names(self):
         def summary(findings):

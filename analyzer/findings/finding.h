@@ -80,7 +80,7 @@ struct Repeats {
 /// A finding; or, if its reasons drop it, a candidate that only `--explain` and `--fix` look at.
 struct Finding {
   std::string_view rule;
-  Symbol kind;         ///< Which of the rule's forms it is. The rule's page lists them.
+  Symbol kind;         ///< Which of the rule's forms it is. docs/usage.md lists them.
   std::string subject; ///< The code that it is about, such as a variable or a callee.
   std::string holder;  ///< What keeps the subject alive, where that is something else.
   Stakes stakes;

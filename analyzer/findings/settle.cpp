@@ -5,8 +5,6 @@
 #include <algorithm>
 #include <map>
 
-#include <unordered_set>
-
 namespace oomlint {
 namespace {
 
@@ -54,26 +52,28 @@ std::string hexadecimal(std::uint64_t value) {
 
 } // namespace
 
-void resolvePremises(std::span<Finding> findings, std::span<const flow::CallerEvidence> evidence) {
-  std::unordered_set<std::uint64_t> known;
-  std::unordered_set<Symbol> shielded;
-  std::unordered_set<Symbol> exposed;
-  for (const flow::CallerEvidence &file : evidence) {
-    exposed.insert(file.exposedNames.begin(), file.exposedNames.end());
-    known.insert(file.settled.begin(), file.settled.end());
-    shielded.insert(file.shieldedNames.begin(), file.shieldedNames.end());
-  }
-  for (Finding &finding : findings) {
-    if (!finding.premise) continue;
-    const Premise premise = *finding.premise;
-    finding
-        .because(Reason::CallerKnowsBetter,
-                 known.contains(premise.entry) || known.contains(premise.pass))
-        .because(Reason::CalledWithoutGradients,
-                 !premise.name.empty() && shielded.contains(premise.name))
-        .because(Reason::NoCallerWithGradients,
-                 premise.needsCaller && !exposed.contains(premise.name));
-  }
+void Callers::add(const std::string &path, const flow::CallerEvidence &evidence) {
+  exposed_.insert(evidence.exposedNames.begin(), evidence.exposedNames.end());
+  settled_.insert(evidence.settled.begin(), evidence.settled.end());
+  for (const Symbol name : evidence.shieldedNames) shieldedIn_[name].push_back(path);
+}
+
+void Callers::resolve(Finding &finding,
+                      const std::function<bool(const std::string &)> &isConnected) const {
+  if (!finding.premise) return;
+  const Premise premise = *finding.premise;
+  finding
+      .because(Reason::CallerKnowsBetter,
+               settled_.contains(premise.entry) || settled_.contains(premise.pass))
+      .because(Reason::NoCallerWithGradients,
+               premise.needsCaller && !exposed_.contains(premise.name));
+  if (finding.reasons.has(Reason::CallerKnowsBetter)) return;
+  if (const auto files = shieldedIn_.find(premise.name);
+      !premise.name.empty() && files != shieldedIn_.end())
+    finding.because(Reason::CalledWithoutGradients,
+                    std::ranges::any_of(files->second, [&](const std::string &path) {
+                      return path.empty() || isConnected(path);
+                    }));
 }
 
 std::vector<Finding> settle(std::vector<Finding> findings,

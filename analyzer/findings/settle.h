@@ -3,12 +3,25 @@
 #include "findings/finding.h"
 
 #include <functional>
-#include <span>
+#include <unordered_map>
+#include <unordered_set>
 
 namespace oomlint {
 
-/// Drops the findings whose premise a caller, in any file, refutes.
-void resolvePremises(std::span<Finding> findings, std::span<const flow::CallerEvidence> evidence);
+/// What the analyses of all files have seen of callers.
+class Callers {
+public:
+  /// An empty path stands for evidence from several files.
+  void add(const std::string &path, const flow::CallerEvidence &evidence);
+  /// Drops the finding if a caller refutes its premise. A call that could not be resolved counts
+  /// only if `isConnected` holds for its file.
+  void resolve(Finding &finding, const std::function<bool(const std::string &)> &isConnected) const;
+
+private:
+  std::unordered_set<std::uint64_t> settled_;
+  std::unordered_map<Symbol, std::vector<std::string>> shieldedIn_;
+  std::unordered_set<Symbol> exposed_;
+};
 
 /// Merges the findings that have one cause, and sorts and fingerprints the rest. `projectPath`
 /// gives a path relative to its project root, for the fingerprints.

@@ -16,16 +16,9 @@ Calls::Interest Calls::interestIn(const State &state, ObjectId function, const C
   const bool isSmall = is(Trait::Small, function);
   // Of a decorator only the wrapper counts. One that makes none registers or documents.
   if (decorating_ && !isSmall && !object(function).unit->hasNested(code)) return Interest::None;
-  // Only the body of a `forward` shows whether it has any weights to record a graph for.
-  const bool isForward = machine_.networks.inForward() &&
-                         model::is(machine_.library.method(model::Receiver::Override, code.name),
-                                   model::Effect::Forward);
-  // A constructor's fields, and a short helper's result, may come to hold something later.
-  const bool isBarren = !isSmall && code.name != ir::protocol::kConstruct && !isForward &&
-                        !machine_.program.mayMatter(*object(function).unit, code);
   const auto isTracked = [&](ObjectId id) {
     const Object &passed = object(id);
-    return (passed.network && !isBarren) || passed.kind == ObjectKind::Resource ||
+    return passed.network || passed.kind == ObjectKind::Resource ||
            passed.kind == ObjectKind::Address ||
            (!python && object(passed.type).kind == ObjectKind::Class);
   };
@@ -51,7 +44,6 @@ Calls::Interest Calls::interestIn(const State &state, ObjectId function, const C
            !(isMethod && &argument == call.arguments.data()) && is(Trait::Promising, type);
   };
   if (!python || std::ranges::any_of(call.arguments, holdsPromise)) return Interest::Promising;
-  if (isBarren) return Interest::None;
   return is(Trait::Promising, function) ? Interest::Promising : Interest::Plain;
 }
 

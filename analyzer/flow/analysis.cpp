@@ -45,7 +45,10 @@ public:
     // In Python a function is an entry point only if no caller led through it. In C++ each one is,
     // because it answers for its own resources.
     for (const ir::Function *function : callersFirst(functions))
-      if (!unit_.isPython() || !machine_.calls.wasFollowed(*function)) runEntry(*function);
+      if (!unit_.isPython() || !machine_.calls.wasFollowed(*function)) {
+        runEntry(*function);
+        for (const ObjectId heir : heirsThatChange(*function)) runEntry(*function, heir);
+      }
     for (const ir::Function *function : functions) checkCustomFunction(*function);
     return conclude();
   }
@@ -95,12 +98,62 @@ private:
                         std::back_inserter(m.facts.savedOutputs));
   }
 
-  void runEntry(const ir::Function &function) {
+  /// The file's subclasses that inherit the method, and override another that it calls.
+  std::vector<ObjectId> heirsThatChange(const ir::Function &method) {
+    const ir::Function &owner = *unit_.parent(method);
+    if (!unit_.isPython() || owner.kind != ir::FunctionKind::Class ||
+        method.name == ir::protocol::kConstruct)
+      return {};
+    Machine &m = machine_;
+    Frame root{.unit = &unit_,
+               .function = &unit_.function(0),
+               .scope = module_,
+               .context = m.entryContext};
+    const ScopedValue current(m.frame, &root);
+    if (!heirs_) {
+      heirs_.emplace();
+      for (const ir::FunctionId id : unit_.outline(unit_.function(0)).children) {
+        if (unit_.function(id).kind != ir::FunctionKind::Class) continue;
+        const ObjectId type = m.names.lazyScope(unit_, unit_.function(id));
+        for (const ObjectId base : m.world.objects[type].ancestry)
+          if (base != type) (*heirs_)[m.world.objects[base].function].push_back(type);
+      }
+    }
+    std::vector<ObjectId> heirs = (*heirs_)[&owner];
+    if (heirs.empty()) return heirs;
+    const std::vector<Symbol> called = methodsCalledFrom(method);
+    std::erase_if(heirs, [&](ObjectId heir) {
+      const auto meaningOf = [&](Symbol name) {
+        return m.world.objects[m.world.soleObject(m.attributes.classMember(heir, name))].function;
+      };
+      const auto &own = unit_.outline(*m.world.objects[heir].function).stores;
+      return meaningOf(method.name) != &method ||
+             std::ranges::none_of(called, [&](Symbol name) { return own.contains(name); });
+    });
+    return heirs;
+  }
+
+  /// The names that a method calls on anything, itself or through the methods beside it.
+  std::vector<Symbol> methodsCalledFrom(const ir::Function &method) const {
+    std::vector<Symbol> called{method.name};
+    for (std::size_t next = 0; next < called.size(); ++next)
+      for (const ir::FunctionId id : unit_.outline(*unit_.parent(method)).children)
+        if (unit_.function(id).name == called[next])
+          forEachInstruction(
+              unit_.withBody(unit_.function(id)), [&](ir::BlockId, const ir::Instruction &call) {
+                if (call.op == ir::Op::CallMethod && std::ranges::count(called, call.name) == 0)
+                  called.push_back(call.name);
+              });
+    return called;
+  }
+
+  /// With `heir`, a method runs on an instance of that subclass.
+  void runEntry(const ir::Function &function, ObjectId heir = 0) {
     Machine &m = machine_;
     m.entry = {&unit_, &function, nullptr, function.span};
     if (function.damaged) return m.silence(Silence::Topic::Any, Reason::NotParsed, m.entry);
     m.entryIsTest = isUnitTest(m.entry, m.library);
-    m.entryContext = m.world.contexts.obtain({&function}).first;
+    m.entryContext = m.world.contexts.obtain({&function, heir}).first;
     m.world.contexts[m.entryContext].callee = m.entry;
     m.steps = 0;
     m.calls.plainSteps = 0;
@@ -118,7 +171,7 @@ private:
       m.interpreter.run(root, state);
       for (const Outcome &outcome : root.returns) loseWhatOutlives(outcome.state, false);
     } else {
-      callEntry(state, function);
+      callEntry(state, function, heir);
       if (state.alive) loseWhatOutlives(state, true);
     }
     m.ownership.finishEntry();
@@ -155,15 +208,16 @@ private:
     return step;
   }
 
-  void callEntry(State &state, const ir::Function &function) {
+  void callEntry(State &state, const ir::Function &function, ObjectId heir) {
     Machine &m = machine_;
     const ir::Function &parent = *unit_.parent(function);
     const ObjectId home = m.names.lazyScope(unit_, parent);
     ObjectId self = 0;
     if (parent.kind == ir::FunctionKind::Class && unit_.isPython()) {
       // One instance serves all methods, so that evidence from one reaches the others.
-      self = m.memory.child(home, Symbol("$self"));
-      m.attributes.setType(self, home);
+      const ObjectId type = heir != 0 ? heir : home;
+      self = m.memory.child(type, Symbol("$self"));
+      m.attributes.setType(self, type);
     }
     const model::Model *callback = self != 0 && m.attributes.hasForeignBase(home)
                                        ? m.library.method(model::Receiver::Override, function.name)
@@ -189,10 +243,13 @@ private:
       m.calls.plainSteps = 0;
       const auto pass =
           isForward ? m.networks.assumeForward(state, self) : m.networks.suspendForward();
+      const std::uint32_t storesBefore = m.holds.markCount + m.insertions.count;
       const Value result = callOnce(state, function, home, self);
       if (!state.alive) break;
       if (model::is(callback, Effect::TrainingStep)) backwardLoss(state, result, *callback);
       m.autograd.escape(m.autograd.graphsIn(state, result), Escape::Unseen);
+      // A second round shows only what the first has stored.
+      if (isForward && m.holds.markCount + m.insertions.count == storesBefore) break;
     }
     m.loops.clear();
   }
@@ -278,6 +335,7 @@ private:
   const ir::Unit &unit_;
   Machine machine_;
   ObjectId module_;
+  std::optional<std::unordered_map<const ir::Function *, std::vector<ObjectId>>> heirs_;
 
   std::optional<Observation> observation_;
 };

@@ -324,8 +324,11 @@ Value Autograd::gradient(State &state, const model::Model &model, const Call &ca
     return call.keyword(flag) && call.keyword(flag)->value.asBool() != false;
   };
   // `loss.backward()`, `accelerator.backward(loss)` and `autograd.backward(losses)` alike.
+  const bool isArgumentLikelier =
+      mayMatter(call.value(1).graphs) && !mayMatter(call.value(0).graphs);
   const bool onLoss =
-      call.onReceiver && (call.positionalCount() == 1 || mayBeOutput(call.value(0).graphs));
+      call.onReceiver &&
+      (call.positionalCount() == 1 || (mayBeOutput(call.value(0).graphs) && !isArgumentLikelier));
   const std::size_t first = call.onReceiver && !onLoss ? 1 : 0;
   if (first == 1)
     escape(call.value(0).graphs,

@@ -10,9 +10,6 @@ namespace {
 
 using model::Effect;
 
-/// Layers this deep within a pass are not read: they only add to the pass's one node.
-constexpr int kLayerDepth = 2;
-
 bool readsNothing(const Object &method) {
   constexpr std::uint32_t kShortBytes = 1500; // so that few bodies are parsed only to find out
   if (method.kind != ObjectKind::Function ||
@@ -134,8 +131,7 @@ Value Networks::runLayer(State &state, ObjectId network, Call &call) {
     if (hasSource && !method.isSet()) method = machine_.attributes.classMember(layer.type, name);
   // A subclass that is out of sight does the work of an abstract one.
   const bool isAbstract = readsNothing(object(world_.soleObject(method)));
-  if (method.isSet() && !isAbstract && pass_ &&
-      (pass_->depth < kLayerDepth || world_.find(method, ObjectKind::Wrapper) != 0)) {
+  if (method.isSet() && !isAbstract && pass_) {
     const ScopedValue deeper(pass_->depth, pass_->depth + 1);
     return machine_.calls.call(state, method, call.prefixed({{{world_.reference(network)}}}));
   }

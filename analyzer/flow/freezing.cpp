@@ -7,9 +7,29 @@
 namespace oomlint::flow {
 namespace {
 
+/// Such a function freezes only what other files give it, which its own names say nothing about.
+bool isInUncalledFunction(const ir::Unit &unit, std::size_t offset) {
+  for (const ir::FunctionId id : unit.outline(unit.function(0)).children) {
+    const ir::Function &function = unit.function(id);
+    if (!function.isCallable() || offset < function.span.begin || offset >= function.span.end)
+      continue;
+    const auto loads = [&](const ir::Function *user) {
+      return std::ranges::any_of(user->blocks, [&](const ir::Block &block) {
+        return std::ranges::any_of(block.instructions, [&](const ir::Instruction &each) {
+          return each.op == ir::Op::Load && each.name == function.name;
+        });
+      });
+    };
+    return !loads(&unit.function(0)) &&
+           std::ranges::none_of(unit.functionsMentioning(function.name.view()), loads);
+  }
+  return false;
+}
+
 /// Each line with a marker, from the `for p in net.parameters():` above it if there is one.
-std::string freezingStatements(std::string_view text, const std::vector<std::string> &markers) {
+std::string freezingStatements(const ir::Unit &unit, const std::vector<std::string> &markers) {
   constexpr int kLinesAbove = 4;
+  const std::string_view text = unit.code();
   std::string statements;
   const auto lineStart = [&](std::size_t at) { return at == 0 ? 0 : text.rfind('\n', at - 1) + 1; };
   for (const std::string &marker : markers) {
@@ -22,7 +42,7 @@ std::string freezingStatements(std::string_view text, const std::vector<std::str
         above += trim(text.substr(first, below - first)).empty() ? 0 : 1;
       }
       if (!hasText(lines(), "for ")) first = lineStart(at);
-      statements.append(lines()) += '\n';
+      if (!isInUncalledFunction(unit, at)) statements.append(lines()) += '\n';
       at = findText(text, marker, end);
     }
   }
@@ -41,7 +61,7 @@ bool Networks::mayBeFrozen(ObjectId network) {
   const auto freezesIn = [&](const ir::Unit *unit) -> const std::string & {
     const auto [known, isNew] = freezes_.try_emplace(unit);
     if (isNew && has(Trait::Freezes, *unit, hints))
-      known->second = freezingStatements(unit->code(), hints.freezing);
+      known->second = freezingStatements(*unit, hints.freezing);
     return known->second;
   };
   if (has(Trait::TurnsGradOffByInput, *machine_.frame->unit, hints)) return true;

@@ -1,5 +1,7 @@
 #include "flow/machine.h"
 
+#include "flow/ranges.h"
+
 #include "source/scoped_value.h"
 
 #include <queue>
@@ -309,6 +311,9 @@ void Interpreter::terminate(Schedule &schedule, State &state, const ir::Instruct
       Loop &loop = world_.loops[machine_.loop()];
       loop.iterates = true;
       loop.counts = element.counter;
+      loop.countsData =
+          loop.counts && operand.definition &&
+          countsData(*frame.function, *operand.definition, terminator.span, machine_.library.hints);
       loop.trips = object(world_.soleObject(operand.value)).count;
       loop.networks =
           world_.sets.unite(loop.networks, machine_.networks.networksIn(state, element));

@@ -33,6 +33,21 @@ bool Members::isReceiver(ObjectId id) const {
          machine_.entry.unit->parent(entry)->kind == ir::FunctionKind::Class;
 }
 
+void Members::accountFor(ObjectId type, std::initializer_list<Symbol> fields) {
+  for (const Symbol field : fields) accountedFor_[field].insert(type);
+}
+
+/// A field of the same name counts unless it surely belongs to an unrelated class.
+bool Members::isAccountedFor(const Member &member) const {
+  const auto types = accountedFor_.find(member.second);
+  const Object &own = object(member.first);
+  return types != accountedFor_.end() && std::ranges::any_of(types->second, [&](ObjectId type) {
+           const Object &other = object(type);
+           return other.kind != ObjectKind::Class || other.name == own.name ||
+                  std::ranges::find_first_of(other.ancestry, own.ancestry) != other.ancestry.end();
+         });
+}
+
 void Members::onFilled(Place field, ObjectId resource, const Path &acquisition,
                        const model::Model *model) {
   const Member member = memberAt(field);
@@ -43,7 +58,7 @@ void Members::onFilled(Place field, ObjectId resource, const Path &acquisition,
   if (const Symbol other =
           visit_.homes.contains(resource) ? memberAt(homeOf(resource)).second : Symbol();
       !other.empty() && other != member.second)
-    accountedFor_.insert({other, member.second});
+    accountFor(0, {other, member.second});
   visit_.homes[resource] = field;
   if (isReceiver(field.object) && !visit_.guarded && !visit_.handled.contains(field.field))
     visit_.filled.try_emplace(member, Filled{acquisition, model});
@@ -59,7 +74,7 @@ void Members::onReleased(const Slot &released, const model::Model &release) {
   for (const Place place : places) {
     const Member member = memberAt(place);
     if (member.second.empty()) continue;
-    accountedFor_.insert(member.second);
+    accountFor(member.first, {member.second});
     visit_.handled.insert(member.second);
     Path path = machine_.pathTo(machine_.frame->context, machine_.site());
     path.blamed = 0;
@@ -76,7 +91,7 @@ void Members::onExposed(ObjectId id) {
   // A member that only goes along with its object stays that object's.
   if (const Symbol name = memberAt(homeOf(id)).second;
       !name.empty() && !(visit_.homes.contains(id) && visit_.exposed.contains(homeOf(id).object))) {
-    accountedFor_.insert({name, elementsOf(name)});
+    accountFor(memberAt(homeOf(id)).first, {name, elementsOf(name)});
     visit_.handled.insert(name);
   }
   if (object(object(id).type).kind == ObjectKind::Class)
@@ -182,9 +197,9 @@ void Members::concludeTeardown(const Member &member, const Filled &filled) {
 void Members::conclude() {
   if (filled_.empty()) return;
   for (const ir::Function &function : machine_.entry.unit->module().functions)
-    for (const Symbol name : function.lostNames) accountedFor_.insert({name, elementsOf(name)});
+    for (const Symbol name : function.lostNames) accountFor(0, {name, elementsOf(name)});
   for (const auto &[member, filled] : filled_) {
-    if (!accountedFor_.contains(member.second)) concludeTeardown(member, filled);
+    if (!isAccountedFor(member)) concludeTeardown(member, filled);
     const auto [begin, end] = releases_.equal_range(member);
     const auto isRight = [&](const auto &entry) {
       return entry.second.model->releases(*filled.model);

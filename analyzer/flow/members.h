@@ -57,6 +57,8 @@ private:
   Place homeOf(ObjectId id) const;
   Member memberAt(Place place) const;
   bool isReceiver(ObjectId id) const;
+  void accountFor(ObjectId type, std::initializer_list<Symbol> fields);
+  bool isAccountedFor(const Member &member) const;
   bool isNamedTeardown(const ir::Function &function) const;
   bool runsPerCall(const ir::Function &function) const;
   bool definesAllMethods(ObjectId type) const;
@@ -66,7 +68,8 @@ private:
   std::multimap<Member, Release> releases_;
   std::map<std::pair<ObjectId, ContextId>, Teardown> teardowns_; ///< By class and entry point.
   std::set<std::pair<ObjectId, ContextId>> opaqueTeardowns_;
-  std::set<Symbol> accountedFor_;
+  std::map<Symbol, std::set<ObjectId>>
+      accountedFor_; ///< Fields, with their class if that is known.
   Visit visit_;
   std::map<ObjectId, ObjectId> records_;
   ObjectId ignored_ = 0;

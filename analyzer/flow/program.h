@@ -30,10 +30,6 @@ public:
   /// False if the module's text shows, without parsing, that it cannot provide the name.
   virtual bool mayDefine(const std::string & /*module*/, std::string_view) { return true; }
 
-  /// False if neither a Python function's text nor that of its callees speaks of anything that the
-  /// analysis follows.
-  virtual bool mayMatter(const ir::Unit &, const ir::Function &) { return true; }
-
   /// The size of a data file that a module names by a relative path; 0 if there is none.
   virtual double sizeOfFile(const std::string & /*user*/, std::string_view) { return 0; }
 

@@ -23,14 +23,6 @@ Value World::joinDistinct(const Value &a, const Value &b) {
   return both;
 }
 
-bool Loop::isOverData() const {
-  // A range stands for data if it is as long as they are, or strides through them.
-  const std::string_view header = site.text();
-  return implicit ||
-         (iterates && (!counts || hasText(header, "len(") || hasText(header, "batches)") ||
-                       std::ranges::count(header, ',') > 1));
-}
-
 bool World::loopEncloses(LoopId outer, LoopId inner) const {
   while (inner != 0 && inner != outer) inner = loops[inner].parent;
   return inner != 0;

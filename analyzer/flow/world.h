@@ -83,13 +83,14 @@ struct Loop {
   double trips = 0;        ///< 0 if unknown.
   bool iterates = false;   ///< It takes its rounds from a value, unlike a `while`.
   bool counts = false;     ///< That value is a range.
+  bool countsData = false; ///< The range is as long as some data, or strides through them.
   bool mayBreak = false;
   bool runsPass = false;
   bool takesOneInput = false; ///< Each round has one observation, or one line from the user.
   bool implicit = false;
 
   /// It takes its rounds from a data set, a loader or a framework, unlike a count of steps.
-  bool isOverData() const;
+  bool isOverData() const { return implicit || (iterates && (!counts || countsData)); }
 };
 
 /// Identifies a table entry by where and how it was made, so that every path finds the same one.

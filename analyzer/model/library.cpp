@@ -77,19 +77,6 @@ std::vector<std::string> Library::methodsWith(Receiver on, Effect effect) const 
   return names;
 }
 
-void Library::forEachFunction(
-    const std::function<void(std::string_view, const Model &)> &visit) const {
-  for (const auto &[name, model] : functions_) visit(name.view(), *model);
-  for (const std::vector<Pattern> &peers : patterns_)
-    for (const Pattern &pattern : peers) visit(pattern.text.view(), *pattern.model);
-}
-
-void Library::forEachMethod(
-    const std::function<void(Receiver, Symbol, const Model &)> &visit) const {
-  for (std::size_t on = 0; on < kReceivers; ++on)
-    for (const auto &[name, model] : methods_[on]) visit(static_cast<Receiver>(on), name, *model);
-}
-
 bool isAnyOf(std::string_view name, const std::vector<std::string> &words) {
   return std::ranges::find(words, name) != words.end();
 }

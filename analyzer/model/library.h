@@ -122,6 +122,7 @@ struct Hints {
   std::vector<std::string> teardowns; ///< Verbs of functions that release a whole object.
   std::vector<std::string> plainLayers; ///< A few of them hold little.
   std::vector<std::string> layerChains; ///< Networks that run their arguments in turn.
+  std::vector<std::string> batchCounts; ///< In the name of a number of batches.
   std::vector<std::string> freezing;    ///< It may freeze a network out of the analysis' sight.
   std::vector<std::string>
       lossNames; ///< A variable that likely has history; a callable that is no network.
@@ -247,8 +248,6 @@ public:
   const Model *method(Receiver on, Symbol name) const { return find(methods_[index(on)], name); }
   std::vector<std::string> methodsWith(Receiver on, Effect effect) const;
   /// With the names and patterns that were bound.
-  void forEachFunction(const std::function<void(std::string_view, const Model &)> &visit) const;
-  void forEachMethod(const std::function<void(Receiver, Symbol, const Model &)> &visit) const;
   const Model *attribute(Receiver on, Symbol name) const {
     return find(attributes_[index(on)], name);
   }

@@ -85,8 +85,6 @@ ReasonInfo infoOn(Reason reason) {
     return assumption("over-budget", Nothing, "the analysis reached one of its limits here");
   case Reason::NoCandidate:
     return assumption("no-candidate", Nothing, "no rule found anything here to consider");
-  case Reason::PassedOver:
-    return assumption("passed-over", Nothing, "a run without --no-prefilter passes over this code");
   case Reason::Suppressed: return fact("suppressed", Nothing, "a comment hides it");
   case Reason::NotSelected:
     return fact("not-selected", Nothing, "its rule is turned off for this file");

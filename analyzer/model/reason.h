@@ -38,7 +38,6 @@ enum class Reason : std::uint8_t {
   NotParsed,
   OverBudget,
   NoCandidate,
-  PassedOver,
   // The user's choices.
   Suppressed,
   NotSelected,

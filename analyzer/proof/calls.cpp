@@ -34,7 +34,7 @@ void Program::callAtom(At at, AtomId callee, const Arguments &arguments, Node re
   case Sort::Instance: {
     const Node method = graph_.node();
     loadFromObject(at, callee, ir::protocol::kCall, method, [=, this](AtomId base) {
-      if (behaviours_.function(atoms_[base].name)->does == Action::NetworkBase)
+      if (behaviourOf(atoms_[base].name)->does == Action::NetworkBase)
         callNetwork(at, callee, arguments, result);
     });
     call(at, method, arguments, result);
@@ -42,7 +42,7 @@ void Program::callAtom(At at, AtomId callee, const Arguments &arguments, Node re
   }
   case Sort::Layer: callNetwork(at, callee, arguments, result); break;
   case Sort::Library: {
-    const Behaviour *known = behaviours_.function(atom.name);
+    const Behaviour *known = behaviourOf(atom.name);
     callLibrary({at, atom.name, known ? *known : Behaviour{}, arguments, result});
     break;
   }
@@ -148,9 +148,9 @@ void Program::callSpecial(At at, AtomId instance, Symbol name, const Arguments &
   lookUp(
       atoms_[instance].owner, name, [=, this](AtomId found) { bind(at, found, instance, method); },
       [=, this](AtomId base) {
-        if (sortOf(base) != Sort::Library || !behaviours_.function(atoms_[base].name) ||
-            (behaviours_.function(atoms_[base].name)->does != Action::NetworkBase &&
-             behaviours_.function(atoms_[base].name)->does != Action::PlainBase))
+        if (sortOf(base) != Sort::Library || !behaviourOf(atoms_[base].name) ||
+            (behaviourOf(atoms_[base].name)->does != Action::NetworkBase &&
+             behaviourOf(atoms_[base].name)->does != Action::PlainBase))
           add(method, Sort::Unknown);
       });
   // Unknown code may have been given a subclass's instance in its place.
@@ -208,7 +208,7 @@ void Program::callMethodOf(At at, Node holder, AtomId id, Symbol name, const Arg
   case Sort::Super: {
     const Node method = graph_.node();
     loadFromObject(at, id, name, method, [=, this](AtomId base) {
-      const bool isNetwork = behaviours_.function(atoms_[base].name)->does == Action::NetworkBase;
+      const bool isNetwork = behaviourOf(atoms_[base].name)->does == Action::NetworkBase;
       if (isNetwork && sortOf(self) == Sort::Instance && apply(Owner::Network))
         add(method, Sort::None);
     });

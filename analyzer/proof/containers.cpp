@@ -248,7 +248,7 @@ void Program::iterate(At at, Node holder, AtomId id, Node result) {
     add(result, make(atom.origin, Sort::Figure, Symbol("part")));
     break;
   case Sort::Library:
-    if (behaviours_.function(atom.name))
+    if (behaviourOf(atom.name))
       add(result, makeData(at));
     else
       callUnknown(at, {}, result);

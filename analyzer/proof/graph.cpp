@@ -8,10 +8,6 @@ namespace {
 
 constexpr std::size_t kFewAtoms = 16;
 
-std::uint64_t pairOf(std::uint32_t first, std::uint32_t second) {
-  return std::uint64_t{first} << 32U | second;
-}
-
 std::vector<Node> nodesIn(const Graph::Flags &flags) {
   std::vector<Node> nodes;
   for (Node node = 0; node < flags.size(); ++node)
@@ -20,6 +16,18 @@ std::vector<Node> nodesIn(const Graph::Flags &flags) {
 }
 
 } // namespace
+
+bool Graph::Pairs::insert(std::uint32_t first, std::uint32_t second) {
+  const std::uint64_t pair = std::uint64_t{first} << 32U | second;
+  const std::size_t before = pairs_.size();
+  index_.obtain(
+      pair, [&](Id id) { return pairs_[id] == pair; },
+      [&] {
+        pairs_.push_back(pair);
+        return static_cast<Id>(before);
+      });
+  return pairs_.size() > before;
+}
 
 Node Graph::node() {
   ++work_;
@@ -32,7 +40,7 @@ void Graph::add(Node node, AtomId atom) {
   const auto few =
       entry.atoms.begin() + std::min(std::ssize(entry.atoms), std::ptrdiff_t{kFewAtoms});
   if (std::find(entry.atoms.begin(), few, atom) != few ||
-      (entry.atoms.size() >= kFewAtoms && !members_.insert(pairOf(node, atom)).second))
+      (entry.atoms.size() >= kFewAtoms && !members_.insert(node, atom)))
     return;
   entry.atoms.push_back(atom);
   for (const Node next : entry.copies) tasks_.push_back({next, atom, false});
@@ -40,7 +48,7 @@ void Graph::add(Node node, AtomId atom) {
 }
 
 void Graph::copy(Node from, Node to) {
-  if (from == to || !copies_.insert(pairOf(from, to)).second) return;
+  if (from == to || !copies_.insert(from, to)) return;
   link(from, to, kView);
   nodes_[from].copies.push_back(to);
   for (const AtomId atom : nodes_[from].atoms) tasks_.push_back({to, atom, false});

@@ -1,5 +1,7 @@
 #pragma once
 
+#include "source/id_index.h"
+
 #include <cstdint>
 #include <deque>
 #include <functional>
@@ -88,6 +90,15 @@ private:
     bool isBulk = false;
     bool isPlain = false;
   };
+  class Pairs {
+  public:
+    /// Returns whether the pair is new.
+    bool insert(std::uint32_t first, std::uint32_t second);
+
+  private:
+    IdIndex index_;
+    std::vector<std::uint64_t> pairs_{0};
+  };
   struct Task {
     std::uint32_t target; ///< A watcher or a node.
     AtomId atom;
@@ -102,8 +113,8 @@ private:
   std::vector<Entry> nodes_;
   std::deque<Watcher> watchers_;
   std::deque<Task> tasks_;
-  std::unordered_set<std::uint64_t> members_; ///< Of the nodes with many atoms.
-  std::unordered_set<std::uint64_t> copies_;
+  Pairs members_; ///< Of the nodes with many atoms.
+  Pairs copies_;
   std::size_t work_ = 0;
 };
 

@@ -92,8 +92,7 @@ Node Program::readArguments(const LibraryCall &call, std::size_t first) {
     if (isFunction(sort) || (mayCall && isObject)) callUnknown(at, {{all}}, result);
     if (mayCall && sort == Sort::Unknown) add(result, Sort::Unknown);
     // As in `json.dumps(values, default=str)`.
-    const Behaviour *given =
-        sort == Sort::Library ? behaviours_.function(atoms_[atom].name) : nullptr;
+    const Behaviour *given = sort == Sort::Library ? behaviourOf(atoms_[atom].name) : nullptr;
     if (given && given->does == Action::Shows) graph_.mark(all, kObserved);
     if (given && given->does == Action::Differentiates) callUnknown(at, {{all}}, result);
   });

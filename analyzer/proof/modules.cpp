@@ -74,7 +74,7 @@ void Program::nameLibrary(At at, Symbol name, Node result) {
         add(result, moduleAt(file));
     return;
   }
-  const Behaviour *behaviour = behaviours_.function(name);
+  const Behaviour *behaviour = behaviourOf(name);
   if (!behaviour || (behaviour->does != Action::Globals && behaviour->does != Action::Imports))
     return;
   isIncomplete_ |= behaviour->does == Action::Imports && !isOpen_;
@@ -108,7 +108,7 @@ void Program::loadUnbound(At at, AtomId module, Symbol name, Node result) {
   const ir::Outline &outline = unit.outline(unit.function(0));
   const bool isSet = outline.stores.contains(name) || outline.reassignedVariables.contains(name);
   const Symbol builtIn = joined("builtins", name);
-  const bool isBuiltIn = behaviours_.function(builtIn) != nullptr;
+  const bool isBuiltIn = behaviourOf(builtIn) != nullptr;
   if (isBuiltIn || (!isSet && unit.module().wildcards.empty() && module == at.in->module))
     nameLibrary(at, builtIn, result);
   for (const Symbol wildcard : unit.module().wildcards) {
@@ -121,7 +121,7 @@ void Program::loadUnbound(At at, AtomId module, Symbol name, Node result) {
         loadSubmodule(from, name, result);
       }
       const Symbol dotted = joined(atoms_[from].name.view(), name);
-      if (isSet || sort == Sort::Module || (isBuiltIn && !behaviours_.function(dotted))) return;
+      if (isSet || sort == Sort::Module || (isBuiltIn && !behaviourOf(dotted))) return;
       if (sort == Sort::Library)
         nameLibrary(at, dotted, result);
       else

@@ -34,7 +34,7 @@ void Program::defineClass(At at, Node result) {
   for (const Argument &base : atom.arguments)
     graph_.watch(base.node, [=, this](AtomId parent) {
       const Behaviour *known =
-          sortOf(parent) == Sort::Library ? behaviours_.function(atoms_[parent].name) : nullptr;
+          sortOf(parent) == Sort::Library ? behaviourOf(atoms_[parent].name) : nullptr;
       const bool isPlainBase =
           known && (known->does == Action::PlainBase || known->does == Action::NetworkBase);
       if (!isPlainBase && (sortOf(parent) != Sort::Class || !base.isPositional())) giveUp(parent);
@@ -112,7 +112,7 @@ void Program::loadFromObject(At at, AtomId id, Symbol name, Node result, const V
   if (atom.sort == Sort::Instance) loadMember(id, name, result);
   const auto onAnyBase = [=, this](AtomId base) {
     const Behaviour *known =
-        sortOf(base) == Sort::Library ? behaviours_.function(atoms_[base].name) : nullptr;
+        sortOf(base) == Sort::Library ? behaviourOf(atoms_[base].name) : nullptr;
     if (known && (known->does == Action::PlainBase || known->does == Action::NetworkBase))
       onBase(base);
     else
@@ -162,8 +162,8 @@ void Program::loadAttributeOf(At at, Node holder, AtomId id, Symbol name, Node r
   case Sort::Instance:
   case Sort::Super:
     loadFromObject(at, id, name, result, [=, this](AtomId base) {
-      if (behaviours_.function(atoms_[base].name)->does == Action::NetworkBase &&
-          !apply(Owner::Network) && behaviours_.method(Owner::Network, name))
+      if (behaviourOf(atoms_[base].name)->does == Action::NetworkBase && !apply(Owner::Network) &&
+          behaviours_.method(Owner::Network, name))
         giveUp();
     });
     break;

@@ -121,7 +121,7 @@ void Program::combine(At at, Node left, Node right, Node result) {
     graph_.watch(isLeft ? left : right, [=, this](AtomId atom) {
       if (sortOf(atom) == Sort::Library) {
         if (!behaviours_.knowsPackage(atoms_[atom].name.view())) return;
-        atom = idOf(behaviours_.function(atoms_[atom].name) ? Sort::Number : Sort::Unknown);
+        atom = idOf(behaviourOf(atoms_[atom].name) ? Sort::Number : Sort::Unknown);
       }
       const Sort sort = sortOf(atom);
       if (sort == Sort::Container) {

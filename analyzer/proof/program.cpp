@@ -163,6 +163,11 @@ void Program::loadMember(AtomId atom, Symbol name, Node result) {
   graph_.copy(anywhere(atom), result);
 }
 
+const Behaviour *Program::behaviourOf(Symbol name) {
+  const auto [known, isNew] = behaviourOf_.try_emplace(name);
+  return isNew ? known->second = behaviours_.function(name) : known->second;
+}
+
 void Program::note(At at, Deed deed) {
   at.in->activities[at.step].deeds |= deed;
   if (at.in->region && deed == kRunsUnknownCode) at.in->region->isUnsure = true;

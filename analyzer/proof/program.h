@@ -76,6 +76,8 @@ private:
   Node member(AtomId atom, Symbol name);
   void loadMember(AtomId atom, Symbol name, Node result);
   Sort sortOf(AtomId atom) const { return atoms_[atom].sort; }
+  /// Of a library's dotted name; null if it has none.
+  const Behaviour *behaviourOf(Symbol name);
   void note(At at, Deed deed);
   void noteMade(At at, Node tensor, bool mayBeView);
   /// Whether this is the first time that it is asked with these three.
@@ -217,6 +219,7 @@ private:
   std::set<std::pair<AtomId, Symbol>> readFromOutside_;
   std::map<std::pair<At, AtomId>, std::pair<Node, Node>> layerCalls_; ///< Inputs and outputs.
   std::unordered_map<AtomId, Node> networksIn_;
+  std::unordered_map<Symbol, const Behaviour *> behaviourOf_;
   std::unordered_set<const ir::Function *> autocasting_;
   std::multimap<At, At> figureUses_;
   std::set<At> pyplotCalls_;

@@ -20,7 +20,7 @@ TEST(ImportScan, FindsWhatAStatementMayLoad) {
   std::vector<Import> imports;
   survey("import a.b as x, c\n  from . import d\nimportant = 1 # import no\nfrom e "
          "import (f as g, # x\n h)\n'import not'\n",
-         CueBook(rules::builtinLibrary()), imports);
+         rules::builtinLibrary().hints, imports);
   std::vector<std::string> modules;
   std::vector<std::size_t> namesTaken;
   for (const Import &each : imports) {

@@ -19,6 +19,15 @@ class Change(NamedTuple):
     remark: str = ""
 
 
+def is_kept(old: object, new: object) -> bool:
+    """Whether the two are equal, apart from keys that only the new one has."""
+    if isinstance(old, dict) and isinstance(new, dict):
+        return all(key in new and is_kept(value, new[key]) for key, value in old.items())
+    if isinstance(old, list) and isinstance(new, list):
+        return len(old) == len(new) and all(map(is_kept, old, new))
+    return old == new
+
+
 def compare(project: Project, before: list[Finding], after: list[Finding]) -> Iterator[Change]:
     """A finding with the same line and rule is altered, unless only one of the two is a note."""
     gone = [finding for finding in before if finding not in after]
@@ -28,8 +37,8 @@ def compare(project: Project, before: list[Finding], after: list[Finding]) -> It
             yield Change("+", project, new)
             continue
         gone.remove(old)
-        keys = [key for key in new.json | old.json if old.json.get(key) != new.json.get(key)]
-        yield Change("~", project, new, f"other {', '.join(keys)}")
+        if keys := [key for key in old.json if not is_kept(old.json[key], new.json.get(key))]:
+            yield Change("~", project, new, f"other {', '.join(keys)}")
     for old in gone:
         yield Change("-", project, old)
 

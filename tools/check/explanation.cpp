@@ -59,11 +59,13 @@ std::vector<flow::Observation> valuesOn(const SourceFile &file, std::uint32_t ro
         at;
     if (length == 0) continue;
     const auto begin = static_cast<std::uint32_t>(file.lineStart(row) + at);
-    const bool isOwner = line.substr(at + length).starts_with('.');
+    // Modules and functions are not worth a line.
+    const bool isUsed =
+        line.substr(at + length).starts_with('.') || line.substr(at + length).starts_with('(');
     if (tried.insert(line.substr(at, length)).second)
       if (auto seen =
               state.observe(file.path(), {0, begin, begin + static_cast<std::uint32_t>(length)});
-          seen && (!isOwner || seen->isNetwork || !seen->graphs.empty()))
+          seen && (!isUsed || seen->isNetwork || !seen->graphs.empty()))
         values.push_back(*std::move(seen));
     at += length;
   }
@@ -88,7 +90,6 @@ Explanation explain(const std::string &place, const CheckOptions &options, const
   Projects projects;
   CheckOptions thorough = options;
   thorough.explains = true;
-  thorough.prefilter = false;
   thorough.minSeverity = Severity::Note;
   thorough.cacheFolder.clear();
   thorough.projects = &projects;
@@ -112,16 +113,9 @@ Explanation explain(const std::string &place, const CheckOptions &options, const
   const auto isShown = [&](const Finding &each) {
     return !each.isDropped() && each.severity >= options.minSeverity;
   };
-  if (std::ranges::any_of(explanation.candidates, isShown)) {
-    const std::vector<Finding> usual = check(paths, options, sources).findings;
-    for (Finding &each : explanation.candidates)
-      each.reasons.add(Reason::PassedOver,
-                       isShown(each) &&
-                           std::ranges::count(usual, each.fingerprint, &Finding::fingerprint) == 0);
-  } else if (ProjectState *state = projects.holding(explanation.path);
-             state && isPython(explanation.path)) {
+  if (ProjectState *state = projects.holding(explanation.path);
+      state && isPython(explanation.path) && std::ranges::none_of(explanation.candidates, isShown))
     explanation.values = valuesOn(*file, row, *state);
-  }
   return explanation;
 }
 

@@ -33,21 +33,14 @@ public:
          wanted = filesThatMaySettle())
       analyzeAll(wanted);
 
-    std::vector<Finding> candidates;
-    std::vector<flow::CallerEvidence> evidence;
     for (const auto &[path, file] : results_) {
-      std::ranges::copy(file->findings, std::back_inserter(candidates));
-      evidence.push_back(file->callers);
       if (named_.contains(path) || file->internalError)
         std::ranges::copy(file->problems, std::back_inserter(result.problems));
       result.internalError |= file->internalError;
     }
-    evidence.push_back(shieldedThroughCallers(evidence));
-    resolvePremises(candidates, evidence);
-
     std::vector<Finding> findings;
     std::vector<Finding> echoes;
-    for (Finding &candidate : candidates) {
+    for (Finding &candidate : resolvedCandidates()) {
       if (!candidate.isDropped())
         findings.push_back(std::move(candidate));
       else if (options_.explains)
@@ -67,6 +60,24 @@ public:
   }
 
 private:
+  std::vector<Finding> resolvedCandidates() const {
+    Callers callers;
+    for (const auto &[path, file] : results_) callers.add(path, file->callers);
+    callers.add("", shieldedThroughCallers());
+    std::vector<Finding> candidates;
+    for (const auto &[path, file] : results_) {
+      std::map<std::string, bool> connected;
+      const auto isConnected = [&, &own = path](const std::string &other) {
+        const auto [known, isNew] = connected.try_emplace(other);
+        if (isNew) known->second = index_.areConnected(own, other);
+        return known->second;
+      };
+      for (const Finding &finding : file->findings)
+        callers.resolve(candidates.emplace_back(finding), isConnected);
+    }
+    return candidates;
+  }
+
   std::set<std::string> startingFiles() {
     std::set<std::string> files = index_.withUsers(named_);
     const auto isLeftOut = [&](const std::string &file) {
@@ -127,10 +138,11 @@ private:
   }
 
   /// The entry points whose every caller is itself called with gradients off.
-  flow::CallerEvidence shieldedThroughCallers(std::span<const flow::CallerEvidence> files) const {
+  flow::CallerEvidence shieldedThroughCallers() const {
     std::unordered_set<std::uint32_t> shielded;
-    for (const flow::CallerEvidence &file : files)
-      for (const Symbol name : file.shieldedNames) shielded.insert(Survey::nameOf(name.view()));
+    for (const auto &[path, file] : results_)
+      for (const Symbol name : file->callers.shieldedNames)
+        shielded.insert(Survey::nameOf(name.view()));
     const auto isShielded = [&](std::uint32_t caller) { return shielded.contains(caller); };
     flow::CallerEvidence further;
     for (const auto &[entry, callers] : callersOfEntries_)
@@ -167,14 +179,6 @@ private:
     return files;
   }
 
-  /// A hook, an editor and a small project can afford to hear of every syntax error in their
-  /// training code.
-  bool isParsedWhole(const std::string &path) const {
-    constexpr std::size_t kFewFiles = 100;
-    return named_.contains(path) &&
-           (options_.strict || (named_.size() <= kFewFiles && index_.isRelevant(path)));
-  }
-
   void analyzeAll(const std::set<std::string> &wanted) {
     std::vector<Results::value_type *> jobs;
     jobs.reserve(wanted.size());
@@ -184,7 +188,7 @@ private:
       auto &[path, result] = *jobs[job];
       const auto start = std::chrono::steady_clock::now();
       if (options_.cancelled && options_.cancelled()) throw system::Cancelled();
-      result = state_.analyze(path, isParsedWhole(path));
+      result = state_.analyze(path, options_.strict && named_.contains(path));
       static const bool timings = std::getenv("OOMLINT_TIMINGS") != nullptr;
       if (timings)
         fmt::print(stderr, "{} ms {}\n",

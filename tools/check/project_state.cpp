@@ -14,14 +14,8 @@ namespace fs = std::filesystem;
 /// Notes which modules an analysis depends on.
 class RecordingProgram : public flow::Program {
 public:
-  RecordingProgram(PythonModules &modules, const PythonIndex &index, std::set<Input> &read)
-      : modules_(modules), index_(index), read_(read) {}
-
-  bool mayMatter(const ir::Unit &unit, const ir::Function &function) override {
-    const auto [known, isNew] = barren_.try_emplace(&unit);
-    if (isNew) known->second = index_.barrenIn(unit.source().path());
-    return !std::ranges::binary_search(known->second, function.span.begin);
-  }
+  RecordingProgram(PythonModules &modules, std::set<Input> &read)
+      : modules_(modules), read_(read) {}
 
   std::string findModule(const std::string &importer, std::string_view name) override {
     return modules_.findModule(importer, name);
@@ -45,9 +39,7 @@ public:
 
 private:
   PythonModules &modules_;
-  const PythonIndex &index_;
   std::set<Input> &read_;
-  std::unordered_map<const ir::Unit *, std::span<const std::uint32_t>> barren_;
 };
 
 /// Notes which modules a proof depends on.
@@ -108,8 +100,7 @@ ProjectState::ProjectState(fs::path root, Config config, std::vector<std::string
       indexed_(std::ranges::any_of(named, isPython) ? pythonFilesIn(allFiles_)
                                                     : std::vector<std::string>{}),
       pythonCache_(openCache("python", indexed_)), modules_(project_.root, sources),
-      index_(indexed_, modules_, sources, project_.library, options.minSeverity == Severity::Note,
-             options.threads, indexStore()) {
+      index_(indexed_, modules_, sources, project_.library.hints, options.threads, indexStore()) {
   setUpNative();
 }
 
@@ -151,7 +142,7 @@ PythonIndex::Store ProjectState::indexStore() {
     Survey &survey = scan.survey;
     archive(scan.imports, scan.bindings, survey.pieces, survey.mentions, survey.isWellFormed,
             survey.hasWildcard, survey.namesAutograd, survey.namesFramework, scan.strayNames,
-            scan.mayLoadCode);
+            survey.mayLoadCode, survey.changesPath);
   };
   return {.load =
               [=, this](const std::string &file, PythonIndex::Scan &scan) {
@@ -195,24 +186,21 @@ void ProjectState::setUpNative() {
 }
 
 std::shared_ptr<const FileResult> ProjectState::analyze(const std::string &path, bool whole) {
-  Memo memo{.starts = options_.prefilter ? index_.startsOf(path) : Starts{.everywhere = true},
-            .digest = isPython(path) ? index_.digest() : 0,
+  Memo memo{.isRelevant = !options_.prefilter || index_.isRelevant(path),
             .whole = whole,
             .mayUseAutograd = index_.mayUseAutograd(path)};
   {
     const std::scoped_lock lock(mutex_);
     const auto known = memos_.find(path);
-    if (known != memos_.end() && known->second.starts == memo.starts &&
-        known->second.whole >= whole && known->second.digest == memo.digest &&
-        known->second.mayUseAutograd == memo.mayUseAutograd)
+    if (known != memos_.end() && known->second.isRelevant == memo.isRelevant &&
+        known->second.whole >= whole && known->second.mayUseAutograd == memo.mayUseAutograd)
       return known->second.result;
   }
   auto result = std::make_shared<FileResult>();
-  const bool isWork = !memo.starts.empty() || whole || !isPython(path);
+  const bool isWork = memo.isRelevant || whole || !isPython(path);
   DiskCache *cache = isWork ? cacheFor(path) : nullptr;
-  const std::string name = fmt::format(
-      "{} {:d}{:d}{:d}{:d} {} {}", memo.digest, whole, memo.mayUseAutograd, memo.starts.everywhere,
-      memo.starts.topLevel, fmt::join(memo.starts.functions, ","), path);
+  const std::string name =
+      fmt::format("{:d}{:d}{:d} {}", whole, memo.mayUseAutograd, memo.isRelevant, path);
   try {
     if (const auto bytes = cache ? cache->find(name) : std::nullopt)
       return std::make_shared<FileResult>(FileResult::decode(*bytes, sources_));
@@ -237,29 +225,20 @@ void ProjectState::analyzeInto(FileResult &result, const std::string &path, Memo
   const bool python = isPython(path);
   if (const std::string error = index_.readError(path); !error.empty()) throw InputError(error);
   const bool relevant =
-      !memo.starts.empty() || (!python && (options_.strict || native_->isRelevant(path)));
+      memo.isRelevant || (!python && (options_.strict || native_->isRelevant(path)));
   if (!relevant && !memo.whole) return;
-  RecordingProgram modules(modules_, index_, memo.inputs);
+  RecordingProgram modules(modules_, memo.inputs);
   // A server analyses the importers of an open file again with each edit.
   const bool keep = options_.projects || index_.isImported(path) || sources_.hasOverlay(path);
   for (const auto &unit : python ? std::vector{modules_.lower(path, keep)} : native_->lower(path)) {
-    std::vector<const ir::Function *> functions = unit->functions([&](const ir::Function &each) {
-      return !python || memo.starts.everywhere ||
-             (each.name == "<lambda>"
-                  ? memo.starts.topLevel
-                  : std::ranges::binary_search(memo.starts.functions, each.span.begin));
-    });
+    const std::vector<const ir::Function *> functions = unit->allFunctions();
     // One mistake often causes several errors, so only the first is worth naming.
-    if (const std::vector<ir::Gap> gaps =
-            unit->gapsIn(memo.whole ? unit->allFunctions() : functions);
-        !gaps.empty())
+    if (const std::vector<ir::Gap> gaps = unit->gapsIn(functions); !gaps.empty())
       addProblem(result, *unit, gaps[0].span,
                  gaps[0].cause +
                      (gaps.size() > 1 ? fmt::format(" (and {} more)", gaps.size() - 1) : ""),
                  true);
     if (!relevant) continue;
-    if (python && !memo.starts.everywhere && !memo.starts.topLevel)
-      std::erase(functions, &unit->function(0));
     flow::Facts facts = flow::analyze(
         unit, functions, python ? static_cast<flow::Program &>(modules) : *native_,
         project_.library, !python || memo.mayUseAutograd, project_.config.rules.explains);
@@ -305,7 +284,7 @@ std::vector<proof::Verdict> ProjectState::judge(const std::string &path,
 
 std::optional<flow::Observation> ProjectState::observe(const std::string &path, ir::Span word) {
   std::set<Input> unused;
-  RecordingProgram modules(modules_, index_, unused);
+  RecordingProgram modules(modules_, unused);
   if (isPython(path))
     return flow::observe(modules_.lower(path, true), modules, project_.library,
                          index_.mayUseAutograd(path), word);

@@ -45,8 +45,7 @@ private:
   struct Memo {
     std::shared_ptr<const FileResult> result;
     std::set<Input> inputs;
-    Starts starts;
-    std::uint64_t digest = 0; ///< The index's.
+    bool isRelevant = false;
     bool whole = false;
     bool mayUseAutograd = false;
   };

@@ -39,17 +39,16 @@ private:
 } // namespace
 
 PythonIndex::PythonIndex(std::vector<std::string> files, PythonModules &modules,
-                         const Sources &sources, const model::Library &library, bool withNotes,
-                         unsigned threads, const Store &store)
-    : modules_(modules), sources_(sources), book_(library), withNotes_(withNotes),
-      threads_(threads), files_(std::move(files)), entries_(files_.size()) {
+                         const Sources &sources, const model::Hints &hints, unsigned threads,
+                         const Store &store)
+    : modules_(modules), sources_(sources), hints_(hints), files_(std::move(files)),
+      entries_(files_.size()) {
   system::parallelFor(files_.size(), threads, [&](std::size_t index) {
     if (store.load && store.load(files_[index], entries_[index])) return;
     scan(index);
     if (store.keep && entries_[index].readError.empty()) store.keep(files_[index], entries_[index]);
   });
   link();
-  prospect();
 }
 
 void PythonIndex::scan(std::size_t index) {
@@ -60,14 +59,11 @@ void PythonIndex::scan(std::size_t index) {
   entry.readError.clear();
   try {
     std::vector<Import> imports;
-    const std::shared_ptr<const SourceFile> source = sources_.read(files_[index]);
-    entry.survey = survey(source->text(), book_, imports);
-    entry.mayLoadCode = model::mentions(source->text(), book_.hints().codeLoaders);
-    const bool changesPath = hasText(source->text(), "sys.path");
+    entry.survey = survey(sources_.read(files_[index])->text(), hints_, imports);
     for (const auto &[module, names] : imports) {
       const Entry *imported = find(modules_.findModule(files_[index], module));
-      const bool isModelled = book_.hints().isModelled(module);
-      if (isModelled ? imported != nullptr : !imported || changesPath)
+      const bool isModelled = hints_.isModelled(module);
+      if (isModelled ? imported != nullptr : !imported || entry.survey.changesPath)
         for (const std::string_view part : split(module, '.'))
           entry.strayNames.push_back(Survey::nameOf(part));
       if (!imported || isModelled) continue;
@@ -109,16 +105,8 @@ std::vector<SurveyedFile> PythonIndex::surveyed() const {
   all.reserve(files_.size());
   for (std::size_t index = 0; index < files_.size(); ++index)
     all.push_back({&entries_[index].survey, entries_[index].imports, entries_[index].importers,
-                   entries_[index].bindings, files_[index].ends_with("/__init__.py"),
-                   flow::isTestFile(files_[index]) && flow::isInTestFolder(files_[index])});
+                   entries_[index].bindings, files_[index].ends_with("/__init__.py")});
   return all;
-}
-
-void PythonIndex::prospect() {
-  prospects_ = findProspects(surveyed(), withNotes_, threads_);
-  unused_.reset();
-  digest_ = 0;
-  for (const Prospects &each : prospects_) digest_ = digest_ * 0x9e3779b97f4a7c15 + each.digest;
 }
 
 void PythonIndex::update(const std::string &file) {
@@ -130,7 +118,7 @@ void PythonIndex::update(const std::string &file) {
   const auto before = links();
   scan(static_cast<std::size_t>(entry - entries_.data()));
   if (before != links()) link();
-  prospect();
+  unused_.reset();
 }
 
 const PythonIndex::Entry *PythonIndex::find(std::string_view file) const {
@@ -143,17 +131,6 @@ const PythonIndex::Entry *PythonIndex::find(std::string_view file) const {
 
 bool PythonIndex::isRelevant(const std::string &file) const {
   return find(file) && find(file)->relevant;
-}
-
-const Starts &PythonIndex::startsOf(const std::string &file) const {
-  static const Starts kNowhere;
-  const Entry *entry = find(file);
-  return entry && entry->relevant ? prospectsOf(*entry).starts : kNowhere;
-}
-
-std::span<const std::uint32_t> PythonIndex::barrenIn(const std::string &file) const {
-  const Entry *entry = find(file);
-  return entry ? prospectsOf(*entry).barren : std::span<const std::uint32_t>();
 }
 
 bool PythonIndex::isUnused(const std::string &file, std::uint32_t offset) const {
@@ -222,12 +199,31 @@ std::optional<std::vector<std::string>> PythonIndex::possibleImporters(const std
       if (std::ranges::count(entries_[user].survey.mentions, name, Survey::nameIn) > 0) add(user);
   }
   for (std::size_t index = 0; index < entries_.size(); ++index)
-    if (entries_[index].mayLoadCode) found.insert(index);
+    if (entries_[index].survey.mayLoadCode) found.insert(index);
   if (found.size() > most) return std::nullopt;
   std::vector<std::string> importers;
   for (const std::size_t index : found)
     if (files_[index] != file) importers.push_back(files_[index]);
   return importers;
+}
+
+bool PythonIndex::areConnected(const std::string &one, const std::string &other) const {
+  // Whoever installs a package may put any of its parts together.
+  const auto packageOf = [&](const std::string &file) {
+    std::string top;
+    for (std::string folder = parentOf(file); find(folder + "/__init__.py");
+         folder = parentOf(folder))
+      top = folder;
+    return top;
+  };
+  if (one == other || (!packageOf(one).empty() && packageOf(one) == packageOf(other))) return true;
+  constexpr std::size_t kMostImporters = 200;
+  auto ours = possibleImporters(one, kMostImporters);
+  auto theirs = possibleImporters(other, kMostImporters);
+  if (!ours || !theirs) return true;
+  ours->push_back(one);
+  theirs->push_back(other);
+  return std::ranges::find_first_of(*ours, *theirs) != ours->end();
 }
 
 std::set<std::string> PythonIndex::callersOf(const std::set<std::uint32_t> &names) const {

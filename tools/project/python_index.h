@@ -1,7 +1,7 @@
 #pragma once
 
 #include "project/python_modules.h"
-#include "project/python_starts.h"
+#include "project/python_survey.h"
 
 #include <functional>
 #include <map>
@@ -11,7 +11,7 @@
 namespace oomlint {
 
 /// What a scan of the text, without parsing, says about a project's Python files: who imports
-/// whom, and where an analysis that leads anywhere can start.
+/// whom, and who may use what.
 class PythonIndex {
 public:
   /// What one file's text says.
@@ -21,7 +21,6 @@ public:
     Survey survey;
     /// The parts of the imports that lead to no file, as a survey has names.
     std::vector<std::uint32_t> strayNames;
-    bool mayLoadCode = false; ///< By a computed name or path.
   };
   /// Where scans outlast the process. Both are called from any thread.
   struct Store {
@@ -30,23 +29,18 @@ public:
   };
 
   PythonIndex(std::vector<std::string> files, PythonModules &modules, const Sources &sources,
-              const model::Library &library, bool withNotes, unsigned threads, const Store &store);
+              const model::Hints &hints, unsigned threads, const Store &store);
 
   /// The file's text has changed.
   void update(const std::string &file);
 
   /// It uses a modelled framework, or imports a file that does, directly or not.
   bool isRelevant(const std::string &file) const;
-  const Starts &startsOf(const std::string &file) const;
-  /// The offsets of the outermost functions in and below which nothing can bear on a finding.
-  std::span<const std::uint32_t> barrenIn(const std::string &file) const;
+  /// The same, for the frameworks that may record autograd graphs.
+  bool mayUseAutograd(const std::string &file) const;
   /// Whether the offset lies in a function that nothing in the project leads to. For one thread.
   bool isUnused(const std::string &file, std::uint32_t offset) const;
   std::size_t size() const { return files_.size(); }
-  /// It changes when a function ceases to be barren, or becomes so.
-  std::uint64_t digest() const { return digest_; }
-  /// The same, for the frameworks that may record autograd graphs.
-  bool mayUseAutograd(const std::string &file) const;
   bool isImported(const std::string &file) const;
   /// Why the file could not be read; empty if it could.
   std::string readError(const std::string &file) const;
@@ -56,6 +50,8 @@ public:
   /// are more than `most`.
   std::optional<std::vector<std::string>> possibleImporters(const std::string &file,
                                                             std::size_t most) const;
+  /// Whether one program may hold code of both files.
+  bool areConnected(const std::string &one, const std::string &other) const;
   /// The relevant files in which one of the names, as a survey has them, may be called.
   std::set<std::string> callersOf(const std::set<std::uint32_t> &names) const;
   /// By name, the functions outside tests that may call it. None if other code may too.
@@ -72,25 +68,17 @@ private:
   };
 
   const Entry *find(std::string_view file) const;
-  const Prospects &prospectsOf(const Entry &entry) const {
-    return prospects_[static_cast<std::size_t>(&entry - entries_.data())];
-  }
   void scan(std::size_t index);
   std::vector<SurveyedFile> surveyed() const;
   void link();
-  void prospect();
 
   PythonModules &modules_;
   const Sources &sources_;
-  CueBook book_;
-  bool withNotes_;
-  unsigned threads_;
+  const model::Hints &hints_;
 
   std::vector<std::string> files_; ///< Sorted.
   std::vector<Entry> entries_;
-  std::vector<Prospects> prospects_;
   mutable std::optional<std::vector<std::vector<bool>>> unused_; ///< Most runs never ask.
-  std::uint64_t digest_ = 0;
 };
 
 } // namespace oomlint

@@ -31,9 +31,8 @@ public:
       const Place next = work_.back();
       work_.pop_back();
       const Survey &survey = *files_[next.file].survey;
-      const Cues cues = survey.pieces[next.piece].cues;
-      if ((cues & cue::kReflects) != 0) return {};
-      if ((cues & cue::kReflectsNearby) != 0 || !survey.isWellFormed) open(next.file);
+      if (survey.pieces[next.piece].reflects) return {};
+      if (survey.pieces[next.piece].reflectsNearby || !survey.isWellFormed) open(next.file);
       follow(next, survey);
     }
     return isMostlyUsed() ? std::move(unused_) : decltype(unused_){};

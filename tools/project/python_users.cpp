@@ -34,16 +34,11 @@ void importLeads(const SurveyedFile &file, const std::vector<Reach> &all, Reach 
 void defineLeads(const Survey &survey, Reach &own) {
   own.isOpaque |= !survey.isWellFormed && !own.leads.empty();
   own.isUser |= own.isOpaque;
-  const auto isLead = [&](std::uint32_t mention) {
-    const std::uint32_t form = mention % Survey::kForms;
-    return form <= Survey::kImported && own.leads.contains(mention - form);
-  };
+  const auto isLead = [&](std::uint32_t mention) { return own.leads.contains(mention); };
   for (std::size_t known = 0; known < own.leads.size() && !own.isOpaque;) {
     known = own.leads.size();
     for (const Survey::Piece &piece : survey.pieces) {
-      if ((piece.cues & cue::kLooksUp) == 0 &&
-          std::ranges::none_of(survey.mentionsOf(piece), isLead))
-        continue;
+      if (!piece.looksUp && std::ranges::none_of(survey.mentionsOf(piece), isLead)) continue;
       own.isUser = true;
       // Whoever has the class can reach any of its methods.
       const Survey::Piece *outermost = &piece;

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "project/python_starts.h"
+#include "project/python_survey.h"
 
 namespace oomlint {
 
