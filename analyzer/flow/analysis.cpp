@@ -54,6 +54,13 @@ public:
   }
 
 private:
+  Frame rootFrame() const {
+    return {.unit = &unit_,
+            .function = &unit_.function(0),
+            .scope = module_,
+            .context = machine_.entryContext};
+  }
+
   std::vector<const ir::Function *>
   callersFirst(const std::vector<const ir::Function *> &candidates) const {
     std::unordered_set<Symbol> mentioned;
@@ -83,10 +90,7 @@ private:
     if (function.damaged || unit_.outline(function).fieldStores.empty() ||
         !model::is(m.library.method(model::Receiver::Override, function.name), Effect::Forward))
       return;
-    Frame root{.unit = &unit_,
-               .function = &unit_.function(0),
-               .scope = module_,
-               .context = m.entryContext};
+    Frame root = rootFrame();
     const ScopedValue current(m.frame, &root);
     const auto isCustomFunction = [&](ObjectId base) {
       return model::is(m.world.objects[base].model, Effect::CustomFunction);
@@ -105,10 +109,7 @@ private:
         method.name == ir::protocol::kConstruct)
       return {};
     Machine &m = machine_;
-    Frame root{.unit = &unit_,
-               .function = &unit_.function(0),
-               .scope = module_,
-               .context = m.entryContext};
+    Frame root = rootFrame();
     const ScopedValue current(m.frame, &root);
     if (!heirs_) {
       heirs_.emplace();
@@ -160,10 +161,7 @@ private:
     m.abandoned = false;
     const NodeId firstNode = m.autograd.nodeCount();
 
-    Frame root{.unit = &unit_,
-               .function = &unit_.function(0),
-               .scope = module_,
-               .context = m.entryContext};
+    Frame root = rootFrame();
     const ScopedValue current(m.frame, &root);
     State state;
     if (&function == root.function) {
@@ -305,10 +303,7 @@ private:
 
   Facts conclude() {
     Machine &m = machine_;
-    Frame root{.unit = &unit_,
-               .function = &unit_.function(0),
-               .scope = module_,
-               .context = m.entryContext};
+    Frame root = rootFrame();
     const ScopedValue current(m.frame, &root);
     m.histories.conclude();
     observation_ = m.watch.conclude();
