@@ -4,6 +4,9 @@
 
 namespace oomlint::python {
 
+/// What a notebook's `run FILE` starts with once it is marked as a magic, in as many bytes.
+constexpr std::string_view kRunMark = "%?";
+
 /// What one of IPython's `%magic` or `!shell` lines means for the program around it.
 struct Magic {
   std::size_t code = 0;  ///< Where the statement that it runs begins, as in `%time f()`; else 0.

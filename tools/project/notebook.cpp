@@ -141,10 +141,11 @@ void markCommands(std::string &cell) {
     char &first = cell[static_cast<std::size_t>(line.data() - cell.data())];
     const bool command = continued || first == '%' || first == '!' || isCommand(line);
     const std::string_view word = firstWord(line);
-    const bool isOpaque = word == "run" || trim(line.substr(word.size())).starts_with('=');
+    const bool runsFile = word == "run";
+    const bool isOpaque = runsFile || trim(line.substr(word.size())).starts_with('=');
     if (command && first != '%' && static_cast<unsigned char>(first) < 0x80) {
       first = continued ? '#' : '!';
-      if (isOpaque && !continued) std::ranges::copy(std::string_view("%?"), &first);
+      if (isOpaque && !continued) std::ranges::copy(runsFile ? python::kRunMark : "%=", &first);
     }
     continued = command && line.ends_with('\\');
   }

@@ -1,5 +1,6 @@
 #include "project/python_survey.h"
 
+#include "python/magics.h"
 #include "python/shadow.h"
 #include "source/text.h"
 
@@ -23,12 +24,13 @@ std::string_view firstWord(std::string_view text) {
 class Surveyor {
 public:
   Surveyor(std::string_view text, const model::Hints &hints, std::vector<Import> &imports)
-      : shadow_(python::makeShadow(text)), hints_(hints), imports_(imports) {}
+      : shadow_(python::makeShadow(text)), hints_(hints), imports_(imports),
+        runsFile_(shadow_.hasOpaqueMagic &&
+                  (hasText(text, "%run") || hasText(text, python::kRunMark))) {}
 
   Survey run() && {
     survey_.isWellFormed = shadow_.isWellFormed();
-    survey_.mayLoadCode =
-        shadow_.hasOpaqueMagic || model::mentions(shadow_.text, hints_.codeLoaders);
+    survey_.mayLoadCode = runsFile_ || model::mentions(shadow_.text, hints_.codeLoaders);
     survey_.changesPath = hasText(shadow_.text, "sys.path");
     divide();
     for (std::size_t index = 0; index < linesOf_.size(); ++index)
@@ -229,6 +231,7 @@ private:
   const python::Shadow shadow_;
   const model::Hints &hints_;
   std::vector<Import> &imports_;
+  const bool runsFile_;
   const bool picksByName_ = hasText(shadow_.text, "getattr(");
   Survey survey_;
   std::unordered_set<std::uint32_t> defined_;
