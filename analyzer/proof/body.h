@@ -29,7 +29,6 @@ public:
   explicit Body(const ir::Function &function);
 
   const ir::Instruction &operator[](Step step) const { return *instructions_[step]; }
-  ir::BlockId blockOf(Step step) const { return blocks_[step]; }
   /// The steps of a block are [first, first + its size). Only for one that can be reached.
   Step firstOf(ir::BlockId block) const { return firsts_[block]; }
   /// Where control goes from this block when something raises, or when that is swallowed.

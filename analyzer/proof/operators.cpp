@@ -11,10 +11,6 @@ namespace {
 
 using ir::Op;
 
-bool isAnyOf(Symbol name, std::initializer_list<std::string_view> names) {
-  return std::ranges::count(names, name.view()) > 0;
-}
-
 } // namespace
 
 bool quotesValue(std::string_view pattern) {
@@ -44,7 +40,7 @@ void Program::binary(At at, Node result) {
   const ir::Instruction &instruction = (*at.in->body)[at.step];
   const Node left = operand(at, 0);
   const Node right = operand(at, 1);
-  if (isAnyOf(instruction.name,
+  if (isAnyOf(instruction.name.view(),
               {"==", "!=", "<>", "<", "<=", ">", ">=", "is", "is not", "in", "not in"})) {
     compare(at, left, right, result);
     return;
@@ -89,7 +85,7 @@ void Program::compare(At at, Node left, Node right, Node result) {
     });
     return;
   }
-  if (isAnyOf(name, {"is", "is not", "in", "not in"})) {
+  if (isAnyOf(name.view(), {"is", "is not", "in", "not in"})) {
     // A detached tensor is another object.
     graph_.mark(left, kObserved);
     graph_.watch(left, [=, this, all = flatten(at, {{right}})](AtomId atom) {

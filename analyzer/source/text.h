@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string>
@@ -17,6 +18,15 @@ inline bool isWordByte(char c) {
     return table;
   }();
   return kTable[static_cast<unsigned char>(c)];
+}
+
+/// The word that the text starts with; empty if it starts with anything else.
+inline std::string_view firstWord(std::string_view text) {
+  return {text.begin(), std::ranges::find_if_not(text, isWordByte)};
+}
+
+inline bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::ranges::find(words, word) != words.end();
 }
 
 /// As `find`, but quick in long texts, where a word's first letter is everywhere.

@@ -1,4 +1,5 @@
 #include "stubs.h"
+#include "source/text.h"
 
 #include <algorithm>
 #include <optional>
@@ -14,10 +15,6 @@ struct Stub {
   Role role = Role::Namespace;
   std::map<std::string, Stub> members;
 };
-
-bool isAnyOf(std::string_view text, std::initializer_list<std::string_view> options) {
-  return std::ranges::find(options, text) != options.end();
-}
 
 bool startsType(std::string_view text) {
   return isAnyOf(text, {"void",   "bool",     "char",         "short",    "int",       "long",

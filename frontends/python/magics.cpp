@@ -7,12 +7,8 @@
 namespace oomlint::python {
 namespace {
 
-bool isAnyOf(std::string_view word, std::string_view words) {
+bool isListed(std::string_view word, std::string_view words) {
   return !word.empty() && hasWord(words, word);
-}
-
-std::string_view firstWord(std::string_view text) {
-  return {text.begin(), std::ranges::find_if_not(text, isWordByte)};
 }
 
 std::string_view afterToken(std::string_view text) {
@@ -41,11 +37,11 @@ Magic readMagic(std::string_view line) {
   const bool expands = line.find_first_of("{$") != std::string_view::npos;
   if (line.starts_with('!')) return {.isOpaque = expands};
   const std::string_view name = firstWord(line.substr(line.starts_with("%%") ? 2 : 1));
-  if (isAnyOf(name, "time timeit prun debug memit lprun mprun")) {
+  if (isListed(name, "time timeit prun debug memit lprun mprun")) {
     const std::string_view code = withoutOptions(name, afterToken(line));
     if (code.empty()) return {};
     // Only a simple statement can follow another on its line.
-    if (!isAnyOf(firstWord(code), "if for while with try def class async") && code[0] != '%' &&
+    if (!isListed(firstWord(code), "if for while with try def class async") && code[0] != '%' &&
         code[0] != '!' && code[0] != '#')
       return {.code = static_cast<std::size_t>(code.data() - line.data())};
     return {.isOpaque = true};
@@ -54,11 +50,12 @@ Magic readMagic(std::string_view line) {
       "matplotlib load_ext reload_ext autoreload config env set_env pip conda mamba uv cd ls pwd "
       "mkdir cat cp mv rm tensorboard tensorflow_version watermark precision xmode capture wandb "
       "bash sh html HTML javascript js markdown latex svg";
-  return {.isOpaque = !isAnyOf(name, "writefile file") && (expands || !isAnyOf(name, kUnrelated))};
+  return {.isOpaque =
+              !isListed(name, "writefile file") && (expands || !isListed(name, kUnrelated))};
 }
 
 bool runsCell(std::string_view name) {
-  return isAnyOf(name, "time timeit capture prun debug memit wandb");
+  return isListed(name, "time timeit capture prun debug memit wandb");
 }
 
 } // namespace oomlint::python

@@ -10,10 +10,6 @@ namespace {
 
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-bool isAnyOf(std::string_view text, std::initializer_list<std::string_view> options) {
-  return std::ranges::find(options, text) != options.end();
-}
-
 /// One past the end of the line, with its continuations.
 std::size_t endOfLine(std::string_view text, std::size_t at) {
   do at = text.find('\n', at + 1);

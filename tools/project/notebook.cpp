@@ -104,14 +104,6 @@ std::size_t writtenLength(std::string_view written, std::size_t bytes) {
   return at;
 }
 
-std::string_view firstWord(std::string_view text) {
-  return {text.begin(), std::ranges::find_if_not(text, isWordByte)};
-}
-
-bool isAnyOf(std::string_view word, std::initializer_list<std::string_view> words) {
-  return std::ranges::find(words, word) != words.end();
-}
-
 bool holdsPython(std::string_view cell) {
   cell = trim(cell);
   return !cell.starts_with("%%") || python::runsCell(firstWord(cell.substr(2)));

@@ -16,10 +16,7 @@ using python::Line;
 using Kind = Survey::Kind;
 constexpr std::size_t kNowhere = std::string_view::npos;
 
-std::string_view firstWord(std::string_view text) {
-  text = trim(text);
-  return text.substr(0, endOfWord(text, 0));
-}
+std::string_view nextWord(std::string_view text) { return firstWord(trim(text)); }
 
 class Surveyor {
 public:
@@ -51,7 +48,7 @@ private:
   void noteLibraries(std::string_view statement) {
     for (std::size_t at = 0; at < statement.size(); ++at) {
       if (!isWordByte(statement[at])) continue;
-      const std::string_view name = firstWord(statement.substr(at));
+      const std::string_view name = nextWord(statement.substr(at));
       at += name.size();
       survey_.namesAutograd = survey_.namesAutograd || model::isAnyOf(name, hints_.entryWords);
       survey_.namesFramework = survey_.namesFramework || survey_.namesAutograd ||
@@ -82,9 +79,9 @@ private:
       if (!from.empty())
         imports_[first].names.push_back(Survey::nameOf(dotted));
       else if (hasText(dotted, "."))
-        imports_.push_back({std::string(firstWord(dotted))});
+        imports_.push_back({std::string(nextWord(dotted))});
       const std::size_t alias = findText(item, " as ");
-      const std::string_view local = firstWord(alias == kNowhere ? item : item.substr(alias + 4));
+      const std::string_view local = nextWord(alias == kNowhere ? item : item.substr(alias + 4));
       imported_[Survey::nameOf(local)] =
           Survey::nameOf(alias == kNowhere ? local : dotted.substr(dotted.rfind('.') + 1));
     }
@@ -94,7 +91,7 @@ private:
   bool findImports(const Line &line) {
     const std::string_view text = shadow_.textOf(line);
     const auto isImport = [](std::string_view statement) {
-      return firstWord(statement) == "import" || firstWord(statement) == "from";
+      return nextWord(statement) == "import" || nextWord(statement) == "from";
     };
     if (nextImport_ < line.begin) nextImport_ = findText(shadow_.text, "import", line.begin);
     if (nextImport_ >= line.end ||
@@ -126,7 +123,7 @@ private:
     for (const std::string_view target :
          split(targets.substr(0, findAny<':', '[', '.'>(targets, 0)), ',') |
              std::views::take(kMostTargets))
-      if (const std::string_view name = firstWord(target); !name.empty())
+      if (const std::string_view name = nextWord(target); !name.empty())
         linesOf_[addPiece(Kind::Variable, name, 0, 0)].push_back(&line);
   }
 
@@ -148,7 +145,7 @@ private:
         const bool isClass = text.starts_with("class ");
         if (isClass || shadow_.definesFunction(line)) {
           const std::string_view name =
-              firstWord(text.substr(text.find(' ', text[0] == 'a' ? 6 : 0)));
+              nextWord(text.substr(text.find(' ', text[0] == 'a' ? 6 : 0)));
           const Kind kind = name == "__init__" ? Kind::Constructor : Kind::Function;
           piece = addPiece(isClass ? Kind::Class : kind, name, line.begin, piece);
           open.emplace_back(piece, line.depth);
@@ -200,7 +197,7 @@ private:
     constexpr std::uint32_t kLongestName = 120;
     const std::string_view text = shadow_.textOf(literal);
     if (text.empty() || text.size() > kLongestName) return;
-    if (picksByName_ && firstWord(text) == text)
+    if (picksByName_ && nextWord(text) == text)
       survey_.mentions.push_back(Survey::nameOf(text) + Survey::kMember);
     const std::string_view before =
         trim(shadow_.textOf({literal.begin - std::min(literal.begin, 3U), literal.begin - 1}));
