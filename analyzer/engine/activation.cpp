@@ -34,7 +34,7 @@ std::vector<Argument> Calls::expand(State &state, const Call &call) {
 }
 
 void Calls::bindParameters(State &state, ObjectId function, const Frame &frame, const Call &call) {
-  const std::vector<ir::Variable> &variables = frame.function->variables;
+  const ir::Variables &variables = frame.function->variables;
   Fields bound;
   bound.reserve(variables.size());
   Call extraItems;

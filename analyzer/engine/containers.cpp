@@ -187,8 +187,9 @@ void Containers::setItem(State &state, const Register &base, const Value &key,
       engine_.events.overwritingItem(state, id, base.value, source.value);
     }
     if (name == field::kElements)
-      for (auto &[other, value] : memory.edit(state, id))
+      memory.edit(state, id).editEach([](Symbol other, Value &value) {
         if (!field::isInternal(other) && value.kind != Kind::Object) value = value.loosened();
+      });
     memory.store(state, {id, name}, stored, targets.size() > 1 || name == field::kElements);
   }
 }

@@ -49,7 +49,7 @@ private:
   Value attribute(State &state, const model::Model &model, const Call &call);
   Value super();
 
-  FlatMap<model::Effect, Handling> handling_;
+  SortedMap<model::Effect, Handling> handling_;
 };
 
 } // namespace oomlint::engine

@@ -6,7 +6,7 @@ Fields &Memory::edit(State &state, ObjectId id) {
   const auto [own, isNew] = state.heap.obtain(id);
   if (const Shared<Fields> *initial = isNew ? published(id) : nullptr) own = *initial;
   Fields &fields = own.edit();
-  world_.effort += fields.size();
+  world_.effort += fields.runCount();
   return fields;
 }
 
@@ -45,8 +45,9 @@ void Memory::publish(const State &scratch) {
     shared.eraseIf([](const auto &entry) {
       return entry.first == field::kLength || entry.second.kind == Kind::Null;
     });
-    for (auto &[name, value] : shared)
+    shared.editEach([](Symbol name, Value &value) {
       if (!field::isInternal(name) && value.kind != Kind::Object) value = value.loosened();
+    });
     object(id).fixed &= !shared.empty();
   });
 }
@@ -93,7 +94,7 @@ void Memory::lose(State &state, const Value &value, Escape escape) {
 }
 
 bool Memory::joinFields(ObjectId id, Shared<Fields> &into, const Fields &from) {
-  constexpr std::uint64_t kEffortOfJoin = 4;
+  constexpr std::uint64_t kEffortOfJoin = 8;
   // A variable that one side lacks is unbound there. A field that it lacks holds something unseen.
   const bool isFrame = object(id).kind == ObjectKind::Frame;
   const bool isModule = object(id).kind == ObjectKind::Module;
@@ -104,10 +105,15 @@ bool Memory::joinFields(ObjectId id, Shared<Fields> &into, const Fields &from) {
   };
   bool changed = false;
   const Shared<Fields> before = into;
-  world_.effort += kEffortOfJoin * (before->size() + from.size());
   auto theirs = from.begin();
   auto ours = before->begin();
   while (theirs != from.end() || ours != before->end()) {
+    world_.effort += kEffortOfJoin;
+    if (ours == theirs) {
+      ours.skipRun();
+      theirs.skipRun();
+      continue;
+    }
     if (ours != before->end() && theirs != from.end() && *ours == *theirs) {
       ++ours;
       ++theirs;
@@ -152,8 +158,14 @@ bool Memory::joinBucket(Shared<Heap::Bucket> &into, const Heap::Bucket &from) {
   };
   const Shared<Heap::Bucket> before = into;
   auto ours = before->begin();
-  for (const auto &[id, theirs] : from) {
+  for (auto next = from.begin(); next != from.end();) {
     // Nearly all are untouched since the paths parted.
+    if (ours == next) {
+      ours.skipRun();
+      next.skipRun();
+      continue;
+    }
+    const auto &[id, theirs] = *next++;
     if (ours != before->end() && ours->first == id && ours->second.sameAs(theirs)) {
       ++ours;
       continue;

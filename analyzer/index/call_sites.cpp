@@ -12,25 +12,36 @@ auto parameterCount(const ir::Function &function) {
   return std::ranges::count(function.variables, ir::VariableKind::Parameter, &ir::Variable::kind);
 }
 
-template <typename Matches>
-std::vector<CallSite> findAll(const ir::Unit &unit, Matches matches) {
-  std::vector<CallSite> found;
-  for (const ir::Function *caller : unit.allFunctions())
-    for (ir::BlockId block = 0; block < caller->blocks.size(); ++block)
-      for (const ir::Instruction &instruction : caller->blocks[block].instructions)
-        if (matches(*caller, ir::Point{&caller->blocks[block], &instruction}))
-          found.push_back({caller, block, &instruction});
-  return found;
+CallSite siteOf(const ir::Unit::Occurrence &use) {
+  return {use.function, static_cast<ir::BlockId>(use.point.block - use.function->blocks.data()),
+          use.point.instruction};
 }
 
 /// The Python calls of a variable or a method of that name.
 std::vector<CallSite> callsNamed(const ir::Unit &unit, Symbol name) {
-  return findAll(unit, [&](const ir::Function &, ir::Point point) {
-    const ir::Instruction &call = *point.instruction;
-    if (call.op != Op::Call) return call.op == Op::CallMethod && call.name == name;
-    const ir::Instruction *callee = ir::definitionOf(call.operands[0].reg, point);
-    return callee && callee->name == name;
-  });
+  std::vector<CallSite> found;
+  for (const auto &[caller, point] : unit.occurrencesOf(name)) {
+    if (point.instruction->op == Op::CallMethod)
+      found.push_back(siteOf({caller, point}));
+    else if (point.instruction->op != Op::Closure && isCalled(*point.instruction))
+      found.push_back(siteOf({caller, {point.block, ir::firstUseOf(*point.instruction)}}));
+  }
+  return found;
+}
+
+/// The calls of variables whose type is the class.
+std::vector<CallSite> callsOfFunctor(const ir::Unit &unit, Symbol type) {
+  std::vector<CallSite> found;
+  for (const ir::Function *caller : unit.allFunctions()) {
+    if (!caller->isCallable() || std::ranges::count(caller->variables, type, &ir::Variable::type) == 0)
+      continue;
+    for (const ir::Block &block : caller->blocks)
+      for (const ir::Instruction &use : block.instructions)
+        if (const ir::Variable *functor = use.op == Op::Load ? caller->variable(use.name) : nullptr;
+            functor && functor->type == type && isCalled(use))
+          found.push_back(siteOf({caller, {&block, &use}}));
+  }
+  return found;
 }
 
 /// `net.forward(x)` is not the extension's `forward`: that is called on a global.
@@ -61,19 +72,23 @@ std::vector<CallSite> nativeCallsOf(const ir::Unit &home, const ir::Function &ca
   const bool isMethod = owner.kind == ir::FunctionKind::Class;
   const bool isImplicit =
       callee.name == ir::protocol::kConstruct || callee.name == ir::protocol::kExit;
-  return findAll(user, [&](const ir::Function &caller, ir::Point point) {
-    const ir::Instruction &use = *point.instruction;
-    if (!caller.isCallable()) return false;
-    if (use.op == Op::Closure)
-      return &user.function(use.number) == &callee ||
-             (&user != &home && isSameFunction(home, callee, user, user.function(use.number)));
-    if (callee.name == ir::protocol::kCall) {
-      const ir::Variable *functor = use.op == Op::Load ? caller.variable(use.name) : nullptr;
-      return functor && functor->type == owner.name && isCalled(use);
-    }
-    return isImplicit ? use.op == Op::Load && use.name == owner.name
-                      : isMethod && use.op == Op::CallMethod && use.name == callee.name;
-  });
+  std::vector<CallSite> found;
+  if (callee.name == ir::protocol::kCall) found = callsOfFunctor(user, owner.name);
+  if (isImplicit)
+    for (const ir::Unit::Occurrence &use : user.occurrencesOf(owner.name))
+      if (use.function->isCallable() && use.point.instruction->op == Op::Load)
+        found.push_back(siteOf(use));
+  for (const ir::Unit::Occurrence &each : user.occurrencesOf(callee.name)) {
+    const ir::Instruction &use = *each.point.instruction;
+    const bool isUse =
+        use.op == Op::Closure
+            ? &user.function(use.number) == &callee ||
+                  (&user != &home && isSameFunction(home, callee, user, user.function(use.number)))
+            : use.op == Op::CallMethod && isMethod && !isImplicit &&
+                  callee.name != ir::protocol::kCall;
+    if (isUse && each.function->isCallable()) found.push_back(siteOf(each));
+  }
+  return found;
 }
 
 CallChain callsOfImported(const ir::Unit &unit, Symbol function) {

@@ -1,6 +1,7 @@
 #include "index/import_graph.h"
 
 #include <set>
+#include <utility>
 
 namespace oomlint::index {
 
@@ -19,6 +20,7 @@ ImportGraph::ImportGraph(Summaries &summaries)
       if (modules.contains(name)) unresolved_[name].push_back(file);
     if (summary.mayLoadCode) codeLoaders_.push_back(file);
   }
+  findPrograms();
 }
 
 std::optional<std::vector<FileId>> ImportGraph::withPossibleImporters(FileId file,
@@ -62,20 +64,23 @@ FileId ImportGraph::outermostPackage(FileId file) const {
   return outermost;
 }
 
-std::vector<FileId> ImportGraph::programOf(FileId file) const {
-  std::vector<FileId> files;
-  std::vector<bool> isSeen(importers_.size());
-  const auto add = [&](FileId each) {
-    if (!isSeen[each]) files.push_back(each);
-    isSeen[each] = true;
-  };
-  add(file);
-  for (std::size_t next = 0; next < files.size(); ++next) {
-    const FileId current = files[next];
-    std::ranges::for_each(importers_[current], add);
-    std::ranges::for_each(summaries_.of(current).imports, add, &Import::file);
+void ImportGraph::findPrograms() {
+  constexpr std::size_t kUnseen = ~std::size_t{0};
+  programIndex_.assign(importers_.size(), kUnseen);
+  for (FileId first = 0; first < importers_.size(); ++first) {
+    if (programIndex_[first] != kUnseen) continue;
+    std::vector<FileId> files;
+    const auto add = [&](FileId each) {
+      if (std::exchange(programIndex_[each], programs_.size()) == kUnseen) files.push_back(each);
+    };
+    add(first);
+    for (std::size_t next = 0; next < files.size(); ++next) {
+      const FileId current = files[next];
+      std::ranges::for_each(importers_[current], add);
+      std::ranges::for_each(summaries_.of(current).imports, add, &Import::file);
+    }
+    programs_.push_back(std::move(files));
   }
-  return files;
 }
 
 bool ImportGraph::areConnected(FileId one, FileId other) const {

@@ -9,6 +9,7 @@ void Index::update(const std::string &file) {
   const std::optional<Summary> before = id == kNoFile ? std::nullopt : summaries_.forget(id);
   if (!before) return;
   unused_.reset();
+  leftOutOfScripts_.erase(id);
   // Most edits leave the imports as they are.
   const auto links = [](const Summary &summary) {
     return std::tie(summary.imports, summary.unresolved, summary.frameworks, summary.mayLoadCode);
@@ -166,8 +167,13 @@ bool Index::isUnusedInScript(const std::string &file, std::uint32_t offset) {
   const FileId id = summaries_.find(file);
   if (id == kNoFile) return false;
   const Summary &summary = summaries_.of(id, Detail::Complete);
-  return isLeftOutOfScript(summary, summary.definitionAt(offset)) &&
-         graph().importersOf(id).empty();
+  {
+    const std::scoped_lock lock(mutex_);
+    const auto [known, isNew] = leftOutOfScripts_.try_emplace(id);
+    if (isNew) known->second = leftOutOfScript(summary);
+    if (known->second.empty() || !known->second[summary.definitionAt(offset)]) return false;
+  }
+  return graph().importersOf(id).empty();
 }
 
 bool Index::isUnused(const std::string &file, std::uint32_t offset) {

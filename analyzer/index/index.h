@@ -85,6 +85,7 @@ private:
   std::unique_ptr<ImportGraph> graph_;
 
   std::unique_ptr<UnusedCode> unused_;
+  std::unordered_map<FileId, std::vector<bool>> leftOutOfScripts_;
 };
 
 } // namespace oomlint::index

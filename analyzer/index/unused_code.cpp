@@ -18,7 +18,8 @@ UnusedCode::UnusedCode(Summaries &summaries, const ImportGraph &graph)
 bool UnusedCode::contains(Place place) {
   // A use is most likely to be near.
   start(place.file);
-  for (const FileId importer : graph_.importersOf(place.file)) start(importer);
+  if (!std::exchange(files_[place.file].areImportersStarted, true))
+    for (const FileId importer : graph_.importersOf(place.file)) start(importer);
   while (!isOutOfSight_ && !files_[place.file].isUsed[place.definition]) {
     if (!ready_.empty()) {
       const Place next = ready_.back();
@@ -118,49 +119,56 @@ void UnusedCode::useName(Name name, FileId user) {
 }
 
 /// Where most code of a program seems unused, it is used in some way that is out of sight.
-bool UnusedCode::isMostlyUsed(FileId member) const {
+bool UnusedCode::isMostlyUsed(FileId member) {
+  const std::vector<FileId> &program = graph_.programOf(member);
+  const auto [known, isNew] = isMostlyUsed_.try_emplace(program.front());
+  if (!isNew) return known->second;
   std::ptrdiff_t lead = 0;
-  for (const FileId file : graph_.programOf(member)) {
+  for (const FileId file : program) {
     const std::vector<Definition> &definitions = summaries_.of(file).definitions;
     for (DefinitionId id = 0; id < definitions.size(); ++id)
       if (definitions[id].kind == Definition::Kind::Function)
         lead += files_[file].isUsed[id] ? 1 : -1;
   }
-  return lead > 0;
+  return known->second = lead > 0;
 }
 
-bool isLeftOutOfScript(const Summary &summary, DefinitionId function) {
+std::vector<bool> leftOutOfScript(const Summary &summary) {
   const std::vector<Definition> &definitions = summary.definitions;
   const auto isCalledAtTop = [&](const Definition &each) {
     return each.isCallable() && each.owner == kTopLevel &&
            summary.uses(definitions[kTopLevel], each.name);
   };
-  if (!definitions[function].isCallable() || definitions[function].owner != kTopLevel ||
-
-      std::ranges::none_of(definitions, isCalledAtTop))
-    return false;
+  if (std::ranges::none_of(definitions, isCalledAtTop)) return {};
   // All classes count as used, since a framework may call their methods.
   std::vector<DefinitionId> used;
-  std::vector<DefinitionId> rest;
+  std::unordered_multimap<Name, DefinitionId> rest;
   for (DefinitionId id = 0; id < definitions.size(); ++id) {
     const Definition &each = definitions[id];
-    (each.isEntryPoint || !each.isCallable() || each.owner != kTopLevel ? used : rest)
-        .push_back(id);
+    if (each.isEntryPoint || !each.isCallable() || each.owner != kTopLevel)
+      used.push_back(id);
+    else
+      rest.emplace(each.name, id);
   }
   for (std::size_t next = 0; next < used.size(); ++next) {
     const Definition &user = definitions[used[next]];
-    if (used[next] == function || user.reflects || user.reflectsNearby) return false;
-    std::erase_if(rest, [&](DefinitionId id) {
-      const bool isUsed = summary.uses(user, definitions[id].name);
-      if (isUsed) used.push_back(id);
-      return isUsed;
-    });
+    if (user.reflects || user.reflectsNearby) return {};
+    for (const Mention mention : summary.mentionsOf(user)) {
+      if (mention.form == Mention::kLiteral) continue;
+      const auto [first, end] = rest.equal_range(mention.name);
+      for (auto bearer = first; bearer != end; ++bearer) used.push_back(bearer->second);
+      rest.erase(first, end);
+    }
   }
-  return std::ranges::any_of(used, [&](DefinitionId id) {
+  const bool isScript = std::ranges::any_of(used, [&](DefinitionId id) {
     return definitions[id].owner == kTopLevel &&
            summary.uses(definitions[id], nameOf("__name__")) &&
            (id == kTopLevel || summary.uses(definitions[kTopLevel], definitions[id].name));
   });
+  std::vector<bool> isLeftOut(isScript ? definitions.size() : 0);
+  if (isScript)
+    for (const auto &[name, id] : rest) isLeftOut[id] = true;
+  return isLeftOut;
 }
 
 } // namespace oomlint::index

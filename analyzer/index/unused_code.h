@@ -25,6 +25,7 @@ private:
     std::vector<bool> isUsed; ///< By definition.
     bool isStarted = false;
     bool isOpened = false;
+    bool areImportersStarted = false;
   };
 
   void start(FileId file);
@@ -35,7 +36,8 @@ private:
   void follow(Place from);
   /// Makes more work ready. False if the search is at its end.
   bool refill();
-  bool isMostlyUsed(FileId file) const;
+  /// Only for when the search is at its end.
+  bool isMostlyUsed(FileId member);
 
   Summaries &summaries_;
   const ImportGraph &graph_;
@@ -43,12 +45,14 @@ private:
   std::unordered_map<Name, Bearers> bearers_;
   std::vector<Place> ready_;  ///< Used, and not yet followed.
   std::deque<Place> waiting_; ///< The same, but their files' bodies are still to be parsed.
+  std::unordered_map<FileId, bool> isMostlyUsed_; ///< By the first file of a program.
   FileId nextToStart_ = 0;
   bool isOutOfSight_ = false;
 };
 
-/// Whether the file runs a function of its own when it is the main module, and nothing that runs
-/// then mentions this function of its top level. The summary must be complete.
-bool isLeftOutOfScript(const Summary &summary, DefinitionId function);
+/// By definition: whether it is a function of the top level that nothing mentions which runs when
+/// the file is the main module. Empty if the file then runs no function of its own, or may reach
+/// any. The summary must be complete.
+std::vector<bool> leftOutOfScript(const Summary &summary);
 
 } // namespace oomlint::index

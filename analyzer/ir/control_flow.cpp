@@ -14,14 +14,6 @@ std::array<BlockId, 3> successors(const Block &block) {
   return {block.unwind, targets[1], targets[0]};
 }
 
-bool readsLocal(const Instruction &instruction) {
-  return (instruction.op == Op::Load || instruction.op == Op::AddressOf) && instruction.number == 0;
-}
-
-bool writesLocal(const Instruction &instruction) {
-  return (instruction.op == Op::Store || instruction.op == Op::Unbind) && instruction.number == 0;
-}
-
 } // namespace
 
 ControlFlow::ControlFlow(const Function &function)
@@ -155,65 +147,38 @@ void ControlFlow::layOut(const std::vector<BlockId> &blocks) {
   }
 }
 
-void ControlFlow::computeLiveness() const {
-  for (const BlockId block : order_)
-    for (const Instruction &instruction : function_.blocks[block].instructions)
-      if (readsLocal(instruction))
-        variableIndex_.try_emplace(instruction.name, variableIndex_.size());
-
-  const Bits none((variableIndex_.size() + 63) / 64);
-  liveIn_.assign(function_.blocks.size(), none);
-  std::vector<Bits> written(function_.blocks.size(), none);
-  for (const BlockId block : order_) {
-    for (const Instruction &instruction : function_.blocks[block].instructions) {
-      if (!readsLocal(instruction) && !writesLocal(instruction)) continue;
-      const auto found = variableIndex_.find(instruction.name);
-      if (found == variableIndex_.end()) continue;
-      const std::size_t word = found->second / 64;
-      const std::uint64_t bit = std::uint64_t{1} << (found->second % 64);
-      if (writesLocal(instruction))
-        written[block][word] |= bit;
-      else
-        liveIn_[block][word] |= bit & ~written[block][word];
-    }
-  }
-  for (bool changed = true; changed;) {
-    changed = false;
-    for (const BlockId block : order_ | std::views::reverse) {
-      for (const BlockId next : successors(function_.blocks[block])) {
-        for (std::size_t word = 0; next != kNone && word < none.size(); ++word) {
-          // An exception may come before the write.
-          const std::uint64_t killed =
-              next == function_.blocks[block].unwind ? 0 : written[block][word];
-          const std::uint64_t added = liveIn_[next][word] & ~killed & ~liveIn_[block][word];
-          liveIn_[block][word] |= added;
-          changed |= added != 0;
-        }
-      }
-    }
-  }
-}
-
 bool ControlFlow::liveAtStart(Symbol variable, BlockId block) const {
-  std::call_once(livenessComputed_, [this] { computeLiveness(); });
-  const auto found = variableIndex_.find(variable);
-  return found != variableIndex_.end() &&
-         ((liveIn_[block][found->second / 64] >> (found->second % 64)) & 1U) != 0;
+  std::call_once(livenessComputed_,
+                 [this] { liveness_ = std::make_unique<Liveness>(function_, order_, position_); });
+  return liveness_->holds(variable, position_[block]);
 }
 
 void ControlFlow::indexLongBlocks() {
-  constexpr std::size_t kLongestScanned = 256;
-  for (const BlockId block : order_)
-    if (const auto &all = function_.blocks[block].instructions; all.size() > kLongestScanned)
-      for (const Instruction &each : all)
-        if (readsLocal(each) || writesLocal(each)) uses_[block][each.name].push_back(&each);
+  for (BlockId block = 0; block < function_.blocks.size(); ++block) {
+    const std::vector<Instruction> &all = function_.blocks[block].instructions;
+    if (all.size() <= kLongestScanned) continue;
+    LongBlock &index = longBlocks_[block];
+    for (const Instruction &each : all) {
+      if (readsLocal(each) || writesLocal(each)) index.uses[each.name].push_back(&each);
+      index.definitions[each.result].push_back(&each);
+    }
+  }
+}
+
+const Instruction *ControlFlow::definitionOf(Register reg, BlockId block,
+                                             const Instruction *user) const {
+  const auto &definitions = longBlocks_.at(block).definitions;
+  const auto own = definitions.find(reg);
+  if (own == definitions.end()) return nullptr;
+  const auto next = std::ranges::lower_bound(own->second, user);
+  return next != own->second.begin() ? *std::prev(next) : nullptr;
 }
 
 const Instruction *ControlFlow::nextUse(Symbol variable, BlockId block,
                                         const Instruction *from) const {
-  if (const auto index = uses_.find(block); index != uses_.end()) {
-    const auto own = index->second.find(variable);
-    if (own == index->second.end()) return nullptr;
+  if (const auto index = longBlocks_.find(block); index != longBlocks_.end()) {
+    const auto own = index->second.uses.find(variable);
+    if (own == index->second.uses.end()) return nullptr;
     const auto next = std::ranges::lower_bound(own->second, from);
     return next != own->second.end() ? *next : nullptr;
   }

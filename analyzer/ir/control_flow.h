@@ -1,7 +1,8 @@
 #pragma once
 
-#include "ir/ir.h"
+#include "ir/liveness.h"
 
+#include <memory>
 #include <mutex>
 #include <unordered_map>
 
@@ -27,18 +28,19 @@ public:
   };
   Registers registersOf(BlockId block) const { return registers_[block]; }
 
+  static constexpr std::size_t kLongestScanned = 256;
+  /// In a longer block than that, the last instruction before `user` that sets the register.
+  const Instruction *definitionOf(Register reg, BlockId block, const Instruction *user) const;
+
   /// Whether the local may be read, from `from` (an instruction of `block`) on, before it is set.
   bool isLive(Symbol variable, BlockId block, const Instruction *from) const;
   /// Whether some loop around `block` reads the value that its previous iteration left.
   bool isLoopCarried(Symbol variable, BlockId block) const;
 
 private:
-  using Bits = std::vector<std::uint64_t>;
-
   std::vector<BlockId> reversePostOrder() const;
   void findLoops(const std::vector<BlockId> &blocks);
   void layOut(const std::vector<BlockId> &blocks);
-  void computeLiveness() const;
   void countRegisters();
   void indexLongBlocks();
   const Instruction *nextUse(Symbol variable, BlockId block, const Instruction *from) const;
@@ -52,10 +54,15 @@ private:
   std::vector<BlockId> outerLoop_;     ///< By header.
   std::vector<Registers> registers_;
   mutable std::once_flag livenessComputed_; ///< Of most functions it is never asked.
-  mutable std::unordered_map<Symbol, std::uint32_t> variableIndex_;
-  mutable std::vector<Bits> liveIn_;
-  /// By block, if it is too long to scan: where each local is read or set, in order.
-  std::unordered_map<BlockId, std::unordered_map<Symbol, std::vector<const Instruction *>>> uses_;
+  mutable std::unique_ptr<Liveness> liveness_;
+
+  /// Of a block that is too long to scan: where each local is read or set, and where each register
+  /// is set, in order.
+  struct LongBlock {
+    std::unordered_map<Symbol, std::vector<const Instruction *>> uses;
+    std::unordered_map<Register, std::vector<const Instruction *>> definitions;
+  };
+  std::unordered_map<BlockId, LongBlock> longBlocks_;
 };
 
 } // namespace oomlint::ir

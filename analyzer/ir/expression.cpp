@@ -1,6 +1,7 @@
 #include "ir/expression.h"
 
 #include <algorithm>
+#include <utility>
 
 namespace oomlint::ir {
 namespace {
@@ -23,9 +24,15 @@ const Instruction Expression::kNothing;
 
 Expression Expression::operand(std::size_t index) const {
   constexpr std::uint32_t kMostBlocks = 64;
+  constexpr std::size_t kManyOperands = 16;
   if (index >= (*this)->operands.size()) return {};
   const Register reg = (*this)->operands[index].reg;
-  if (const Instruction *near = definitionOf(reg, point_))
+  const bool isFarIn = std::cmp_greater(point_.instruction - point_.block->instructions.data(),
+                                        ControlFlow::kLongestScanned) &&
+                       (*this)->operands.size() > kManyOperands;
+  if (const Instruction *near =
+          isFarIn ? unit_->controlFlow(*function_).definitionOf(reg, block(), point_.instruction)
+                  : definitionOf(reg, point_))
     return {*unit_, *function_, Point{point_.block, near}};
   // Registers are used like a stack, so nothing else writes this one while it waits.
   const ControlFlow &flow = unit_->controlFlow(*function_);

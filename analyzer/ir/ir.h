@@ -7,8 +7,10 @@
 #include <array>
 #include <cstdint>
 #include <functional>
+#include <map>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 namespace oomlint::ir {
@@ -71,6 +73,8 @@ struct Instruction {
   std::vector<Operand> operands;
   std::array<BlockId, 2> targets{kNone, kNone};
   Span span;
+  /// Set by Unit in a long block, for firstUseOf: how far on the result is read, or kNone.
+  std::uint32_t toFirstUse = 0;
 
   bool isTerminator() const { return op >= Op::Jump; }
 };
@@ -94,6 +98,28 @@ struct Variable {
   bool readOnly = false;  ///< A pointer through which the callee can neither write nor free.
 };
 
+/// A function's variables, parameters first.
+class Variables {
+public:
+  void add(const Variable &variable);
+  /// The first of that name; null if there is none.
+  const Variable *find(Symbol name) const;
+  Variable *find(Symbol name) { return const_cast<Variable *>(std::as_const(*this).find(name)); }
+
+  const Variable &operator[](std::size_t index) const { return all_[index]; }
+  const Variable *data() const { return all_.data(); }
+  auto begin() const { return all_.begin(); }
+  auto end() const { return all_.end(); }
+  std::size_t size() const { return all_.size(); }
+  bool empty() const { return all_.empty(); }
+
+private:
+  static constexpr std::size_t kScanned = 64;
+
+  std::vector<Variable> all_;
+  std::map<Symbol, std::size_t> later_; ///< The places of those that are not scanned.
+};
+
 enum class FunctionKind : std::uint8_t { Module, Class, Function, Generator, Coroutine };
 
 struct Function {
@@ -102,7 +128,7 @@ struct Function {
   FunctionId parent = kNone;
   Span span;
   bool damaged = false;            ///< Parsed with errors, so it accuses nobody.
-  std::vector<Variable> variables; ///< Parameters first.
+  Variables variables;
   std::vector<Symbol> lostNames;   ///< Mentioned by source text that did not reach the IR.
   std::vector<Span> statements;    ///< In order: those that hold no other, for fixes to work on.
   std::vector<Block> blocks;       ///< Starts at block 0. A declaration has none.
@@ -110,7 +136,7 @@ struct Function {
   /// Its place in `Module::deferred`. Then all from `damaged` on is set only by Unit::withBody.
   std::uint32_t deferred = kNone;
 
-  const Variable *variable(Symbol name) const;
+  const Variable *variable(Symbol name) const { return variables.find(name); }
   bool isCallable() const { return kind >= FunctionKind::Function; }
   bool isDeclaration() const { return deferred == kNone && blocks.empty(); }
 };

@@ -135,7 +135,7 @@ void readMember(Line &line, Function &function) {
     if (line.take(":")) variable.type = Symbol(line.quoted());
     variable.reference = line.takeWord("reference");
     variable.readOnly = line.takeWord("read_only");
-    function.variables.push_back(variable);
+    function.variables.add(variable);
   } else if (line.takeWord("lost_name")) {
     function.lostNames.emplace_back(line.quoted());
   } else if (line.takeWord("statements")) {

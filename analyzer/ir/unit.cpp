@@ -21,6 +21,17 @@ void addFree(Outline &outline, const FreeVariable &free) {
     for (const FreeVariable &each : known) outline.freeNames.insert(each.name);
 }
 
+void noteFirstUses(Block &block) {
+  std::unordered_map<Register, Instruction *> waiting;
+  for (Instruction &each : block.instructions) {
+    for (const Operand &operand : each.operands)
+      if (const auto made = waiting.extract(operand.reg))
+        made.mapped()->toFirstUse = static_cast<std::uint32_t>(&each - made.mapped());
+    each.toFirstUse = kNone;
+    if (each.result != kNone) waiting[each.result] = &each;
+  }
+}
+
 } // namespace
 
 const Instruction *definitionOf(Register reg, Point user) {
@@ -99,6 +110,19 @@ bool Unit::isShared(const Function &function, Symbol name) const {
   return usedGlobals_.contains(name);
 }
 
+std::span<const Unit::Occurrence> Unit::occurrencesOf(Symbol name) const {
+  std::call_once(occurrencesCollected_, [&] {
+    for (const Function *each : allFunctions())
+      for (const Block &block : each->blocks)
+        for (const Instruction &at : block.instructions)
+          if (const Symbol own = at.op == Op::Closure ? function(at.number).name : at.name;
+              !own.empty())
+            occurrences_[own].push_back({each, {&block, &at}});
+  });
+  const auto found = occurrences_.find(name);
+  return found == occurrences_.end() ? std::span<const Occurrence>() : found->second;
+}
+
 std::span<const Point> Unit::fieldStores(const Function &method, Symbol field) const {
   if (method.deferred != kNone &&
       std::ranges::count(module_.deferred[method.deferred].setFields, field) == 0)
@@ -125,8 +149,8 @@ void Unit::outlineFunction(const Function &function) const {
     const Instruction *base = definitionOf(point.instruction->operands[0].reg, point);
     return base && base->op == Op::Load && base->name == function.variables[0].name;
   };
-  for (const Block &block : function.blocks) {
-
+  for (Block &block : module_.functions[index(function)].blocks) {
+    if (block.instructions.size() > ControlFlow::kLongestScanned) noteFirstUses(block);
     for (const Instruction &instruction : block.instructions) {
       const Point point{&block, &instruction};
       const bool onVariable = instruction.op >= Op::Load && instruction.op <= Op::AddressOf;
@@ -163,6 +187,8 @@ void Unit::noteOuterUse(const Function &user, const Instruction &use) const {
 }
 
 const Instruction *firstUseOf(const Instruction &definition) {
+  if (definition.toFirstUse != 0)
+    return definition.toFirstUse == kNone ? nullptr : &definition + definition.toFirstUse;
   for (const Instruction *at = &definition; !at->isTerminator();) {
     if (std::ranges::count((++at)->operands, definition.result, &Operand::reg) > 0) return at;
     if (at->result == definition.result) break;

@@ -85,6 +85,13 @@ public:
 
   /// Whether a nested function uses this variable of `function`.
   bool isShared(const Function &function, Symbol name) const;
+  struct Occurrence {
+    const Function *function;
+    Point point;
+  };
+  /// The instructions that have this name or make a function of that name, in order. It parses
+  /// every body.
+  std::span<const Occurrence> occurrencesOf(Symbol name) const;
   /// The stores to this field of a method's first parameter.
   std::span<const Point> fieldStores(const Function &method, Symbol field) const;
   const Outline &outline(const Function &function) const {
@@ -126,6 +133,8 @@ private:
   mutable std::vector<LazyBody> bodies_;
   mutable std::once_flag globalsCollected_;
   mutable std::unordered_set<Symbol> usedGlobals_;
+  mutable std::once_flag occurrencesCollected_;
+  mutable std::unordered_map<Symbol, std::vector<Occurrence>> occurrences_;
   mutable std::vector<LazyControlFlow> controlFlows_;
 
   mutable std::vector<Notes> notes_;

@@ -313,7 +313,7 @@ void ModuleLowering::lowerClass(const clang::CXXRecordDecl &record, ir::Function
     if (const auto *field = dyn_cast<clang::FieldDecl>(member);
         field && field->getIdentifier() && !field->isImplicit()) {
       const Symbol type = typeName(context.getBaseElementType(field->getType()));
-      body.function().variables.push_back({.name = Symbol(field->getName()), .type = type});
+      body.function().variables.add({.name = Symbol(field->getName()), .type = type});
     }
     const auto *method = llvm::dyn_cast_or_null<clang::CXXMethodDecl>(member->getAsFunction());
     if (!method || !method->isUserProvided() || method->isStatic() || isDeviceCode(*method))
@@ -363,7 +363,7 @@ void FunctionLowering::lower(ModuleLowering &module, const clang::FunctionDecl &
   FunctionLowering self(module, id, outer);
   if (const auto *method = dyn_cast<clang::CXXMethodDecl>(&declaration);
       method && method->isInstance() && !outer)
-    self.out_.function().variables.push_back({.name = Symbol("this"),
+    self.out_.function().variables.add({.name = Symbol("this"),
                                               .type = module.classFor(*method->getParent()),
                                               .kind = ir::VariableKind::Parameter});
   for (const clang::ParmVarDecl *parameter : declaration.parameters())
@@ -403,7 +403,7 @@ Symbol FunctionLowering::declare(const clang::ValueDecl &variable, ir::VariableK
   const clang::QualType target = parameter ? type->getPointeeType() : clang::QualType();
   const bool constant = !target.isNull() && target.isConstQualified();
   const Symbol typeName = module_.typeName(type);
-  out_.function().variables.push_back(
+  out_.function().variables.add(
       {.name = Symbol(name),
        .type = typeName,
        .kind = kind,

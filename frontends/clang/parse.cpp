@@ -2,6 +2,7 @@
 
 #include "parse.h"
 
+#include "expansion_limit.h"
 #include "lowering.h"
 #include "support/input_error.h"
 #include "support/text.h"
@@ -60,7 +61,7 @@ template struct TypeSizeAccess<&clang::ASTContext::MemoizedTypeInfo>;
 
 class Consumer : public clang::SemaConsumer, public clang::ASTMutationListener {
 public:
-  explicit Consumer(const Job &job) : job_(job) {}
+  Consumer(const Job &job, ExpansionLimit &limit) : job_(job), limit_(limit) {}
 
   void Initialize(clang::ASTContext &context) override {
     context_ = &context;
@@ -115,7 +116,8 @@ public:
     for (const auto &[field, type] : replaced) makeUsesDependent(*field);
   }
 
-  void HandleTagDeclDefinition(clang::TagDecl *) override {
+  void HandleTagDeclDefinition(clang::TagDecl *tag) override {
+    if (llvm::isa<clang::ClassTemplateSpecializationDecl>(tag)) limit_.addInstantiation();
     for (clang::LinkageSpecDecl *linkage : std::exchange(suspended_, {}))
       linkage->setLanguage(clang::LinkageSpecLanguageIDs::C);
   }
@@ -165,6 +167,7 @@ private:
   }
 
   const Job &job_;
+  ExpansionLimit &limit_;
   clang::ASTContext *context_ = nullptr;
   clang::Sema *sema_ = nullptr;
   std::vector<clang::LinkageSpecDecl *> suspended_;
@@ -187,16 +190,24 @@ protected:
                                                         llvm::StringRef) override {
     clang::Preprocessor &preprocessor = compiler.getPreprocessor();
     preprocessor.addPPCallbacks(std::make_unique<Callbacks>(job_, compiler.getSourceManager()));
+    preprocessor.addPPCallbacks(limit_.callbacks(compiler.getSourceManager()));
+    // The limit also counts those of directives and of macros' arguments, which no parser sees.
+    preprocessor.setPreprocessToken(true);
     preprocessor.setTokenWatcher([this, &preprocessor](const clang::Token &token) {
+      limit_.addToken(token);
+      if (preprocessor.getTokenCount() == parsed_) return;
+      parsed_ = preprocessor.getTokenCount();
       if (!token.isAnnotation() && isUserCode(preprocessor.getSourceManager(), token.getLocation()))
         job_.onToken(preprocessor, token);
     });
-    return std::make_unique<Consumer>(job_);
+    return std::make_unique<Consumer>(job_, limit_);
   }
 
 private:
   const Job &job_;
   Visited &visited_;
+  ExpansionLimit limit_;
+  unsigned parsed_ = 0; ///< How many tokens have gone to the parser.
 };
 
 /// Errors about names and types are expected. Those that make Clang skip code or give up matter.

@@ -69,7 +69,7 @@ ir::FunctionId Lowering::lower(FileContext &file, const Node &definition, const 
   const std::size_t parameterCount = self.scope_.names().size();
   self.scope_.collect(body);
   for (const Symbol name : self.scope_.names() | std::views::drop(parameterCount))
-    function.variables.push_back({.name = name});
+    function.variables.add({.name = name});
   if (function.isCallable() && self.scope_.yields()) function.kind = ir::FunctionKind::Generator;
 
   if (isLambda)
@@ -77,8 +77,9 @@ ir::FunctionId Lowering::lower(FileContext &file, const Node &definition, const 
   else
     self.block(body);
   self.loseBrokenStatements(ir::kNone);
-  for (ir::Variable &variable : function.variables)
-    if (const Symbol *type = self.declaredTypes_.find(variable.name)) variable.type = *type;
+  for (const ir::Variable &variable : function.variables)
+    if (const Symbol *type = self.declaredTypes_.find(variable.name))
+      function.variables.find(variable.name)->type = *type;
   file.module.functions[index] = self.out_.finish();
   return id;
 }
@@ -106,7 +107,7 @@ void Lowering::declareParameters(const Node &parameters) {
     }
     if (variable.name.empty()) continue;
     scope_.bind(variable.name);
-    out_.function().variables.push_back(variable);
+    out_.function().variables.add(variable);
   }
 }
 

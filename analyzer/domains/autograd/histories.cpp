@@ -232,12 +232,8 @@ ForwardPass Histories::describe(NodeId id) {
     pass.inTraining |= domain_.graphs.isTrainingLoop(outer);
     pass.oneExample |= domain_.batches.takesOneInput(outer) && !pass.overData;
   }
-  pass.kept = std::ranges::any_of(domain_.facts.growths, [&](const Growth &growth) {
-    return growth.origin.instruction == node.site.instruction && !growth.oneSequence;
-  });
-  pass.pinned = std::ranges::any_of(domain_.facts.deadVariables, [&](const DeadVariable &dead) {
-    return dead.pinned.id == id && !dead.replacedInTraining;
-  });
+  pass.kept = keptCalls_.contains(node.site.instruction);
+  pass.pinned = pinnedPasses_.contains(id);
   // A loop of its own over data is an evaluation, whose batches can be of any size.
   const bool evaluates = world_.loops[loop].iterates && !world_.sets.contains(trainingLoops_, loop);
   pass.shallow = !evaluates && isShallow(id);
@@ -321,6 +317,10 @@ void Histories::conclude() {
 }
 
 void Histories::listPasses() {
+  for (const Growth &growth : domain_.facts.growths)
+    if (!growth.oneSequence) keptCalls_.insert(growth.origin.instruction);
+  for (const DeadVariable &dead : domain_.facts.deadVariables)
+    if (!dead.replacedInTraining) pinnedPasses_.insert(dead.pinned.id);
   Graphs &autograd = domain_.graphs;
   for (NodeId id = 1; id < autograd.nodeCount(); ++id) {
     const Node &node = autograd.node(id);

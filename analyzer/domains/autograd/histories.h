@@ -54,6 +54,8 @@ private:
   SetId trainedNetworks_ = 0;
   SetId trainingLoops_ = 0; ///< Each is the innermost around some backward pass.
   std::unordered_set<const ir::Instruction *> trainingCalls_; ///< On the way to a backwarded pass.
+  std::unordered_set<const ir::Instruction *> keptCalls_;     ///< Whose results pile up.
+  std::unordered_set<NodeId> pinnedPasses_;                   ///< By a dead variable.
   /// What each instruction read. The sets are united once, since every union in between would stay.
   Table<std::pair<Site, std::vector<SetId>>> reads_;
 };

@@ -122,8 +122,9 @@ void Propagation::onOverwritingItem(State &state, ObjectId container, const Valu
   if (item.kind == Kind::Object || item[kGraphs] != 0) return;
   // `d[k] = d[k].item()` in a loop over the keys may well have replaced every entry.
   domain_.accumulations.onEmptied(state, container);
-  for (auto &[unused, value] : engine_.memory.edit(state, container))
+  engine_.memory.edit(state, container).editEach([&](Symbol, Value &value) {
     graphs.escape(std::exchange(value[kGraphs], 0), Escape::Unseen);
+  });
   // So may those of a network's result, whose history belongs to the whole.
   if (object(container).kind != ObjectKind::Container)
     for (const NodeId whole : world_.sets[owner[kGraphs]]) graphs.node(whole).denied = true;

@@ -292,7 +292,7 @@ Value Ownership::apply(State &state, const model::Model &model, const Call &call
   case effect::kAdopt: return adopt(state, model, call);
   case effect::kReleaseAll:
     if (subject) release(state, model, *subject);
-    for (const auto &[id, held] : FlatMap(state[kPath].held))
+    for (const auto &[id, held] : SortedMap(state[kPath].held))
       if (model.releases(*resources_[id].model)) give(state, id);
     for (auto &[id, resource] : resources_) resource.isSettled = true;
     domain_.arrays.clear();

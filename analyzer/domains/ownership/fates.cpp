@@ -53,7 +53,7 @@ public:
   }
 
   void addParameter(const Body &callee, std::size_t index, const Trail &trail) {
-    const std::vector<ir::Variable> &variables = callee.function->variables;
+    const ir::Variables &variables = callee.function->variables;
     if (index < variables.size() && variables[index].kind == ir::VariableKind::Parameter)
       addVariable(callee, variables[index].name, trail);
     else

@@ -181,7 +181,7 @@ bool Lifetime::mayBeReleasedInLostCode() const {
 }
 
 bool Lifetime::takesObject(const Body &body) const {
-  const std::vector<ir::Variable> &variables = body.function->variables;
+  const ir::Variables &variables = body.function->variables;
   return !variables.empty() && variables[0].kind == ir::VariableKind::Parameter &&
          !variables[0].type.empty() &&
          (variables[0].type == object(member_.owner).function->name ||

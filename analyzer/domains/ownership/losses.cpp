@@ -54,9 +54,10 @@ bool Ownership::isReferenced(const State &state, ObjectId resource, const Frame 
 
 void Ownership::onJump(State &state) {
   if (!engine_.frame->isEntry) return;
-  for (auto &[id, held] : state.edit(kPath).held)
+  state.edit(kPath).held.editEach([&](ObjectId, Held &held) {
     if (!held.jump)
       std::tie(held.jump, held.branch) = std::pair(engine_.frame->at, state[kPath].lastBranch);
+  });
 }
 
 void Ownership::onOverwrite(const State &state, Place variable, const Value &value) {
@@ -152,7 +153,7 @@ void Ownership::lose(State &state, ObjectId resource, Leak::Loss kind) {
 void Ownership::onBackEdge(State &state) {
   if (!engine_.frame->isEntry || resources_.empty()) return;
   for (const ObjectId id : world_.sets[state[kPath].given]) givenAt_.emplace(engine_.frame->at, id);
-  for (const auto &[id, held] : FlatMap(state[kPath].held)) {
+  for (const auto &[id, held] : SortedMap(state[kPath].held)) {
     const bool ofThisLoop = resources_[id].loop == engine_.loop();
     if (!isReferenced(state, id, engine_.frame)) {
       if (world_.loopEncloses(engine_.loop(), resources_[id].loop))
@@ -216,7 +217,7 @@ void Ownership::onReturn(State &after, const State &before, const Value &returne
     const ObjectId counted = resources_[id].counted;
     return counted != 0 && after[kPath].held.find(counted) && !before[kPath].held.find(counted);
   };
-  for (const auto &[id, held] : FlatMap(after[kPath].held)) {
+  for (const auto &[id, held] : SortedMap(after[kPath].held)) {
     // Which of its paths the callee takes rests on much that is not known here.
     if (before[kPath].held.find(id) && resources_[id].takenBy == engine_.frame->at)
       after.edit(kPath).held[id].isUncertain = true;

@@ -70,7 +70,7 @@ void Ownership::join(State &into, const State &from) {
   if (ours.lastBranch != theirs.lastBranch) ours.lastBranch = nullptr;
   ours.isCleaningUp &= theirs.isCleaningUp;
   if (!holdTheSame(into, from)) {
-    FlatMap<ObjectId, Held> kept;
+    SortedMap<ObjectId, Held> kept;
     const auto keep = [&](const PathState &side, const PathState &other) {
       for (auto [id, held] : side.held) {
         if (!other.held.find(id)) {
@@ -94,16 +94,16 @@ void Ownership::join(State &into, const State &from) {
     ours.held = std::move(kept);
   }
   ours.failed = world_.sets.unite(ours.failed, theirs.failed);
-  for (auto &[id, held] : ours.held) {
+  ours.held.editEach([&](ObjectId id, Held &held) {
     const Held *other = theirs.held.find(id);
-    if (!other) continue;
+    if (!other) return;
     const Held own = held;
     if (!held.jump) held = *other;
     held.wrapped = own.wrapped || other->wrapped;
     held.fresh = own.fresh && other->fresh;
     held.isLent = own.isLent || other->isLent;
     held.isUncertain = own.isUncertain || other->isUncertain;
-  }
+  });
 }
 
 void Ownership::give(State &state, ObjectId resource) {

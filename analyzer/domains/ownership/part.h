@@ -18,7 +18,7 @@ struct Held {
 
 /// Paths that hold different resources are kept apart.
 struct PathState {
-  FlatMap<ObjectId, Held> held;
+  SortedMap<ObjectId, Held> held;
   SetId given = 0;  ///< Resources that some path has released or handed on.
   SetId failed = 0; ///< Resources whose acquisition has failed on some path.
   const ir::Instruction *lastBranch = nullptr;
