@@ -1,11 +1,12 @@
 #pragma once
 
 #include "support/id_index.h"
-#include <vector>
 
 #include <algorithm>
 #include <functional>
 #include <span>
+#include <unordered_set>
+#include <vector>
 
 namespace oomlint::engine {
 
@@ -65,6 +66,18 @@ private:
   std::vector<Union> unions_{{}};
   IdIndex byOperands_;
   std::vector<Id> scratch_;
+};
+
+/// For ids that gather throughout a file. IdSets would keep every stage on the way.
+class GrowingSet {
+public:
+  void add(Id id) { ids_.insert(id); }
+  void add(std::span<const Id> ids) { ids_.insert(ids.begin(), ids.end()); }
+  bool contains(Id id) const { return ids_.contains(id); }
+  bool empty() const { return ids_.empty(); }
+
+private:
+  std::unordered_set<Id> ids_;
 };
 
 } // namespace oomlint::engine

@@ -24,7 +24,7 @@ Batches::Batches(Domain &domain) : Part(domain) {
 }
 
 void Batches::onOneInput() {
-  for (const ActiveLoop &loop : engine_.loops) ofOneInput_ = world_.sets.with(ofOneInput_, loop.id);
+  for (const ActiveLoop &loop : engine_.loops) ofOneInput_.add(loop.id);
 }
 
 Value Batches::firstOf(const State &state, const Value &value) const {

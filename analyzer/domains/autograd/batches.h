@@ -20,7 +20,7 @@ public:
 
   /// Each round of the running loops has one observation, or one line from the user.
   void onOneInput();
-  bool takesOneInput(LoopId loop) const { return world_.sets.contains(ofOneInput_, loop); }
+  bool takesOneInput(LoopId loop) const { return ofOneInput_.contains(loop); }
 
   /// Whether each round of the loop has only a few thumbnails.
   bool hasTinyBatches(LoopId loop) const;
@@ -49,7 +49,7 @@ private:
   const model::Words &newAxis_ = names("new-axis");
   const model::Words &reshapes_ = names("reshape");
   const model::Words &asking_ = names("asking");
-  SetId ofOneInput_ = 0;
+  GrowingSet ofOneInput_;
   std::set<ObjectId> ofThumbnails_; ///< Data sets.
   std::map<ObjectId, BatchSize> loaders_;
   std::map<LoopId, BatchSize> loops_;

@@ -27,32 +27,29 @@ bool Freezing::isFrozen(const State &state, ObjectId network) const {
 }
 
 void Freezing::traceArguments(const ir::Unit &unit, const ir::Expression &parameter, int depth,
-                              std::vector<Access> &accesses) {
+                              Accesses &accesses) {
   const ir::Function &helper = parameter.scope();
   const bool isMethod = unit.parent(helper)->kind == ir::FunctionKind::Class;
   // Operand 0 is the callee, or the receiver, which a method also has as its first parameter.
   const auto position =
       static_cast<std::size_t>(helper.variable(parameter->name) - helper.variables.data()) +
       (isMethod ? 0 : 1);
-  for (const ir::Function *caller : unit.allFunctions()) {
-    ir::forEachExpression(unit, *caller, [&](const ir::Expression &call) {
-      if (!call.is(isMethod ? Op::CallMethod : Op::Call) || call.callee()->name != helper.name)
-        return;
-      for (std::size_t index = 1; index < call->operands.size(); ++index)
-        if (const Symbol keyword = call->operands[index].keyword;
-            keyword.empty() ? index == position : keyword == parameter->name)
-          trace(unit, call.operand(index), depth, accesses);
-    });
+  for (const auto &[caller, point] : unit.occurrencesOf(helper.name)) {
+    const ir::Expression named(unit, *caller, point);
+    const ir::Expression call = isMethod ? named : named.user();
+    if (!call.is(isMethod ? Op::CallMethod : Op::Call) ||
+        call.callee().instruction() != point.instruction || named->name != helper.name)
+      continue;
+    for (std::size_t index = 1; index < call->operands.size(); ++index)
+      if (const Symbol keyword = call->operands[index].keyword;
+          keyword.empty() ? index == position : keyword == parameter->name)
+        trace(unit, call.operand(index), depth, accesses);
   }
 }
 
 void Freezing::trace(const ir::Unit &unit, const ir::Expression &value, int depth,
-                     std::vector<Access> &accesses) {
-  const auto add = [&](Access access) {
-    const bool isNew = std::ranges::count(accesses, access) == 0;
-    if (isNew) accesses.push_back(access);
-    return isNew;
-  };
+                     Accesses &accesses) {
+  const auto add = [&](Access access) { return accesses.insert(access).second; };
   value.any([&](const ir::Expression &part) {
     if (part.is(Op::GetField)) {
       const ir::Expression owner = part.operand(0);
@@ -111,23 +108,25 @@ const Freezing::File &Freezing::fileOf(const ir::Unit &unit) {
                             each.user().is(Op::GetItem) && each.user().operand(1).integer() == 0;
     });
   }
+  for (const Access &access : file.frozen)
+    if (access.isField()) file.frozenFields.insert(access.name);
   file.turnsGradOffByInput =
       readsScalarByIndex && engine_.summaries.usesInFile(unit, names("grad-off-by-input"));
   return file;
 }
 
-bool Freezing::isSame(const Access &frozen, const Access &used) const {
-  const auto isField = [](const Access &access) {
-    return !access.owner || access.owner->kind == ir::FunctionKind::Class;
+bool Freezing::freezes(const File &file, const Access &used) const {
+  if (!used.isField()) return file.frozen.contains(used);
+  if (!used.owner) return file.frozenFields.contains(used.name);
+  const auto isFrozenIn = [&](const ir::Function *type) {
+    return file.frozen.contains({type, used.name}) || file.frozen.contains({type, {}});
   };
-  if (!isField(frozen) || !isField(used)) return frozen == used;
-  if (frozen.name != used.name && !(frozen.name.empty() && used.owner)) return false;
-  if (!frozen.owner || !used.owner || frozen.owner == used.owner) return true;
+  if (isFrozenIn(nullptr) || isFrozenIn(used.owner)) return true;
   const Frame &frame = *engine_.frame;
   if (frame.function->variables.empty()) return false;
   // The class of the current method may inherit the code that freezes.
   return std::ranges::any_of(object(object(frame.scope).parent).ancestry,
-                             [&](ObjectId base) { return object(base).function == frozen.owner; });
+                             [&](ObjectId base) { return isFrozenIn(object(base).function); });
 }
 
 bool Freezing::mayBeFrozen(ObjectId network) {
@@ -139,22 +138,21 @@ bool Freezing::mayBeFrozen(ObjectId network) {
       (object(network).kind == ObjectKind::Instance && !object(network).lazy))
     return false;
   const ir::Expression call = frame.expression();
-  std::vector<Access> used;
-  if (call.is(Op::CallMethod) && call.operand(0).isSelf())
-    used.push_back({frame.unit->parent(call.operand(0).scope()), call->name});
-  else if (call.is(Op::CallMethod))
-    used.push_back({nullptr, call->name});
-  if (used.empty() || !used[0].owner) trace(*frame.unit, call.operand(0), 0, used);
+  Accesses used;
+  if (call.is(Op::CallMethod) && call.operand(0).isSelf()) {
+    used.insert({frame.unit->parent(call.operand(0).scope()), call->name});
+  } else {
+    if (call.is(Op::CallMethod)) used.insert({nullptr, call->name});
+    trace(*frame.unit, call.operand(0), 0, used);
+  }
   // Where the network was found: in a variable of a caller, or in a field.
   if (const Object &home = object(object(network).parent); !object(network).name.empty())
-    used.push_back({home.kind == ObjectKind::Frame || home.kind == ObjectKind::Module
+    used.insert({home.kind == ObjectKind::Frame || home.kind == ObjectKind::Module
                         ? home.function
                         : object(home.type).function,
                     object(network).name});
-  const auto isUsed = [&](const Access &frozen) {
-    return std::ranges::any_of(used, [&](const Access &each) { return isSame(frozen, each); });
-  };
-  return std::ranges::any_of(own.frozen, isUsed) || std::ranges::any_of(entry.frozen, isUsed);
+  return std::ranges::any_of(
+      used, [&](const Access &each) { return freezes(own, each) || freezes(entry, each); });
 }
 
 bool Freezing::isFrozenByConstructor() {
@@ -163,10 +161,9 @@ bool Freezing::isFrozenByConstructor() {
   if (file.frozenByConstructors.empty() || !frame.at) return false;
   const ir::Expression call = frame.expression();
   if (!call.is(Op::CallMethod) || !call.operand(0).isSelf()) return false;
-  const Access layer{frame.unit->parent(call.operand(0).scope()), call->name};
-  return std::ranges::any_of(file.frozenByConstructors, [&](const Access &frozen) {
-    return frozen.owner == layer.owner && isSame(frozen, layer);
-  });
+  const ir::Function *type = frame.unit->parent(call.operand(0).scope());
+  return file.frozenByConstructors.contains({type, call->name}) ||
+         file.frozenByConstructors.contains({type, {}});
 }
 
 Value Freezing::requireGrad(State &state, const Register &target, const Value &flag) {

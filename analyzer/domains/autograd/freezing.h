@@ -3,6 +3,8 @@
 #include "domains/autograd/part.h"
 
 #include <map>
+#include <set>
+#include <unordered_set>
 
 namespace oomlint::autograd {
 
@@ -29,11 +31,16 @@ private:
     const ir::Function *owner = nullptr; ///< Null for the field of an object of unknown class.
     Symbol name;                         ///< Empty for an instance of the class as a whole.
 
-    bool operator==(const Access &) const = default;
+    bool isField() const { return !owner || owner->kind == ir::FunctionKind::Class; }
+    bool operator<(const Access &other) const {
+      return name != other.name ? name < other.name : std::less()(owner, other.owner);
+    }
   };
+  using Accesses = std::set<Access>;
   struct File {
-    std::vector<Access> frozen;
-    std::vector<Access> frozenByConstructors;
+    Accesses frozen;
+    std::unordered_set<Symbol> frozenFields; ///< Of any class.
+    Accesses frozenByConstructors;
     /// It is written for a version of the framework in which an input can turn gradients off.
     bool turnsGradOffByInput = false;
   };
@@ -43,11 +50,11 @@ private:
   std::vector<ir::Expression> subjectsOf(const ir::Expression &statement) const;
   /// Adds the accesses on the way to the value; with `depth`, also those of what it was made from.
   static void trace(const ir::Unit &unit, const ir::Expression &value, int depth,
-                    std::vector<Access> &accesses);
+                    Accesses &accesses);
   /// The same for the arguments that calls in the file pass for a parameter.
   static void traceArguments(const ir::Unit &unit, const ir::Expression &parameter, int depth,
-                             std::vector<Access> &accesses);
-  bool isSame(const Access &frozen, const Access &used) const;
+                             Accesses &accesses);
+  bool freezes(const File &file, const Access &used) const;
 
   const model::Words &freezers_ = priors("freezers");
   const model::Words &oldScalarFields_ = names("old-scalar-field");

@@ -341,7 +341,7 @@ bool Graphs::accumulatesGradients(LoopId loop) const {
 void Graphs::onGradientsCleared(bool surely) {
   if (surely) sureClearings_.emplace(engine_.frame->context, engine_.loop());
   for (const ActiveLoop &loop : engine_.loops)
-    clearingLoops_ = world_.sets.with(clearingLoops_, loop.id);
+    clearingLoops_.add(loop.id);
 }
 
 void Graphs::concludeGradients() {
@@ -349,7 +349,7 @@ void Graphs::concludeGradients() {
     // An outer loop that clears them makes this gradient accumulation, which is bounded.
     bool cleared = world_.loops[id].structural;
     for (LoopId loop = id; loop != 0; loop = world_.loops[loop].parent)
-      cleared |= world_.loops[loop].implicit || world_.sets.contains(clearingLoops_, loop);
+      cleared |= world_.loops[loop].implicit || clearingLoops_.contains(loop);
     if (!cleared) domain_.facts.gradientGrowths.push_back({path, world_.loops[id].site});
   }
 }

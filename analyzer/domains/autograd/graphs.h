@@ -150,7 +150,7 @@ private:
   std::uint32_t visits_ = 0;
   std::unordered_set<ContextId> trainingContexts_;
   std::unordered_set<LoopId> trainingLoops_;
-  SetId clearingLoops_ = 0;
+  GrowingSet clearingLoops_;
   std::set<std::pair<ContextId, LoopId>> sureClearings_;
   std::map<LoopId, Path> graphsIntoGradients_;
 };

@@ -237,7 +237,7 @@ ForwardPass Histories::describe(NodeId id) {
   // A loop of its own over data is an evaluation, whose batches can be of any size.
   const bool evaluates = world_.loops[loop].iterates && !world_.sets.contains(trainingLoops_, loop);
   pass.shallow = !evaluates && isShallow(id);
-  const bool isTrained = world_.sets.contains(trainedNetworks_, node.callee);
+  const bool isTrained = trainedNetworks_.contains(node.callee);
   const auto fitsInTrainingBatch = [&](double times) {
     return std::ranges::any_of(world_.sets[trainingLoops_], [&](LoopId other) {
       return domain_.batches.fitsIn(loop, times, other);
@@ -305,7 +305,7 @@ void Histories::conclude() {
     if (!node.method.empty() && !startsInTest(node))
       engine_.facts.callers.refutedNames.push_back(node.method);
     training.push_back(node.backward);
-    if (isForwardPass(id)) trainedNetworks_ = world_.sets.with(trainedNetworks_, node.callee);
+    if (isForwardPass(id)) trainedNetworks_.add(node.callee);
     // What an evaluation leaves in a network's fields can seem to reach the next training step.
     const bool isTraining =
         isForwardPass(id) && (!node.evalMode || autograd.trains(node.evalContext));

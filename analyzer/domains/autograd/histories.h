@@ -51,7 +51,7 @@ private:
   const model::Words &lossNames_ = priors("loss-names");
   const model::Words &shapeMembers_ = names("shape");
   std::unordered_map<const ir::Function *, bool> askingForGradients_;
-  SetId trainedNetworks_ = 0;
+  GrowingSet trainedNetworks_;
   SetId trainingLoops_ = 0; ///< Each is the innermost around some backward pass.
   std::unordered_set<const ir::Instruction *> trainingCalls_; ///< On the way to a backwarded pass.
   std::unordered_set<const ir::Instruction *> keptCalls_;     ///< Whose results pile up.

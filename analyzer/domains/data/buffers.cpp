@@ -141,7 +141,7 @@ void Buffers::inherit(const Value &whole, Value &part) {
   if (part[kBuffer] != 0 || whole.kind != Kind::Object || part.kind != Kind::Object) return;
   const Buffer source = table_[whole[kBuffer]];
   if (source.origin == Origin::Message) {
-    structured_ = world_.sets.unite(structured_, whole.objects);
+    structured_.add(world_.objectsOf(whole));
     part[kBuffer] = whole[kBuffer];
   } else if (source.origin == Origin::Network) {
     // Each field of a network's output is a block of its own, made when the output was.
@@ -152,7 +152,7 @@ void Buffers::inherit(const Value &whole, Value &part) {
 }
 
 bool Buffers::isStructured(const Value &reader) const {
-  return world_.sets.contains(structured_, world_.soleObject(reader));
+  return structured_.contains(world_.soleObject(reader));
 }
 
 void Buffers::onResult(const State &state, const ir::Instruction &instruction, Value &result) {
@@ -207,7 +207,7 @@ void Buffers::onModelled(State &, const ModelledCall &done, Value &result) {
     return;
   case effect::kReadMessage:
     result[kBuffer] = allocate(result, Origin::Message);
-    structured_ = world_.sets.unite(structured_, result.objects);
+    structured_.add(world_.objectsOf(result));
     return;
   case effect::kConvert:
     // It may be a copy or the same block, so it is new only where the old one was.

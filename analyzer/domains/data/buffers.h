@@ -66,7 +66,7 @@ private:
   const model::Words &sharingIfContiguous_ = names("sharing-if-contiguous");
   const model::Words &ranking_ = names("ranking");
   Table<Buffer> table_;
-  SetId structured_ = 0;
+  GrowingSet structured_;
 };
 
 } // namespace oomlint::data

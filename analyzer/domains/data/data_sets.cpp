@@ -287,7 +287,7 @@ void DataSets::onResult(const State &state, const ir::Instruction &instruction, 
         isGuardedBy(engine_.site(), [&](const ir::Expression &part) {
           return part.value().isCall() && names("length").has(part.value().callee().foreignName());
         }))
-      capped_ = world_.sets.unite(capped_, operand(0).objects);
+      capped_.add(world_.objectsOf(operand(0)));
     if (decodes_[operand(0)[kDecoded]].isStream) result[kDecoded] = operand(0)[kDecoded];
     onIndex(state, operand(0), operand(1), result);
     return;
@@ -333,8 +333,8 @@ void DataSets::onResult(const State &state, const ir::Instruction &instruction, 
     if (instruction.name != container::kString) return;
     break;
   case ir::Op::Next:
-    if (capped_ == 0 || std::ranges::none_of(world_.objectsOf(operand(0)), [&](ObjectId id) {
-          return world_.sets.contains(capped_, id);
+    if (capped_.empty() || std::ranges::none_of(world_.objectsOf(operand(0)), [&](ObjectId id) {
+          return capped_.contains(id);
         }))
       break;
     result[kListed] = false;

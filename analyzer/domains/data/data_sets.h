@@ -50,7 +50,7 @@ private:
 
   const model::Words &sampling_ = names("sampling");
   Table<Decode> decodes_;
-  SetId capped_ = 0; ///< Lists that are cut short if they are long.
+  GrowingSet capped_; ///< Lists that are cut short if they are long.
 };
 
 } // namespace oomlint::data

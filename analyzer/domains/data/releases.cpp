@@ -42,7 +42,7 @@ Releases::Releases(Domain &domain) : Part(domain) {
   events.growing.listen([this](State &, ObjectId list, const Register &, Register &item) {
     if (hasWeights(item.value) && engine_.tracksPythonValues() &&
         isGuardedBy(engine_.site(), [](const ir::Expression &) { return true; }))
-      filledSometimes_ = world_.sets.with(filledSometimes_, list);
+      filledSometimes_.add(list);
   });
   events.entryEnded.listen<&Releases::expire>(this);
   domain_.autograd.passEnded.listen([this](Value &) { expire(); });
@@ -61,7 +61,7 @@ bool Releases::hasWeights(const Value &value) const {
 
 bool Releases::isOffloaded(const Value &value) const {
   return std::ranges::any_of(world_.objectsOf(value),
-                             [&](ObjectId id) { return world_.sets.contains(offloaded_, id); });
+                             [&](ObjectId id) { return offloaded_.contains(id); });
 }
 
 void Releases::report(FutileRelease release, Place holder, LoopId within) {
@@ -193,7 +193,7 @@ void Releases::onModelled(State &state, const ModelledCall &done, Value &) {
     for (const ObjectId id : world_.objectsOf(done.call.value(0)))
       if (const ir::Instruction *maker = object(id).made.instruction;
           maker && maker->op == ir::Op::CallMethod && names("loading-weights").has(maker->name))
-        loaded_ = world_.sets.with(loaded_, id);
+        loaded_.add(id);
   if (done.model.effect == effect::kConvert || done.model.effect == effect::kCut)
     onMoved(done.model, done.name, done.call);
 }
@@ -209,7 +209,7 @@ void Releases::onMoved(const model::Model &model, std::string_view name, const C
     return;
   // A network moves in place, so the receiver must surely be a tensor, and none of its parameters.
   const Argument &tensor = call.arguments[0];
-  offloaded_ = world_.sets.unite(offloaded_, tensor.value.objects);
+  offloaded_.add(world_.objectsOf(tensor.value));
   const bool isOutput = domain_.buffers[tensor.value[kBuffer]].origin == Buffer::Origin::Network;
   const bool hasHistory =
       model.effect == effect::kCut && domain_.autograd.graphs.mayMatter(tensor.value[kGraphs]);
@@ -279,7 +279,7 @@ bool Releases::holds(const State &state, const Value &holder, const Drop &drop) 
       const auto keeper = kept_.find(id);
       found |= byIdentity && (id == target || (keeper != kept_.end() && keepsAll(keeper->second)));
       doubtful |=
-          domain_.insertions.isEverEmptied(id) || world_.sets.contains(filledSometimes_, id);
+          domain_.insertions.isEverEmptied(id) || filledSometimes_.contains(id);
     }
   });
   return found && !doubtful;

@@ -44,7 +44,7 @@ private:
   };
 
   /// Whether it is a network, or was loaded and moved to a device as networks are.
-  bool hasWeights(ObjectId id) const { return isNetwork(id) || world_.sets.contains(loaded_, id); }
+  bool hasWeights(ObjectId id) const { return isNetwork(id) || loaded_.contains(id); }
   bool hasWeights(const Value &value) const;
   bool isOffloaded(const Value &value) const;
   /// A library's function is given variables to free, and its result is not assigned to them.
@@ -59,9 +59,9 @@ private:
 
   std::vector<Drop> pending_;
   std::vector<Recent> recent_;
-  SetId filledSometimes_ = 0;      ///< Lists that get a network only under some condition.
-  SetId loaded_ = 0;               ///< See hasWeights.
-  SetId offloaded_ = 0;            ///< Networks that were moved to the host.
+  GrowingSet filledSometimes_;      ///< Lists that get a network only under some condition.
+  GrowingSet loaded_;               ///< See hasWeights.
+  GrowingSet offloaded_;            ///< Networks that were moved to the host.
   std::map<ObjectId, SetId> kept_; ///< Networks, by the object that keeps them.
 };
 

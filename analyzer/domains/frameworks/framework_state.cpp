@@ -31,7 +31,7 @@ FrameworkState::FrameworkState(Domain &domain) : Part(domain) {
     onHandedOn(state, call);
   });
   events.callingObject.listen([this](State &, ObjectId callee, Call &) {
-    if (graphFunctions_ != 0 && world_.sets.contains(graphFunctions_, callee))
+    if (!graphFunctions_.empty() && graphFunctions_.contains(callee))
       log(*object(engine_.names.externalMember(object(callee).type, ir::protocol::kCall)).model,
           callee);
     return std::optional<Value>();
@@ -79,24 +79,24 @@ void FrameworkState::onHook(const model::Model &model, const Value &receiver) {
 }
 
 void FrameworkState::onHandedOn(const State &state, const Call &call) {
-  if (figures_ == 0) return;
+  if (figures_.empty()) return;
   for (const Argument &argument : call.dropping(call.onReceiver ? 1 : 0).arguments)
     engine_.memory.walk(state, argument.value, [&](const Value &inner) {
-      handedOn_ = world_.sets.unite(handedOn_, inner.objects);
+      handedOn_.add(world_.objectsOf(inner));
     });
 }
 
 void FrameworkState::onShowing(std::string_view callee) {
-  if (figures_ != 0 && names("showing").has(callee))
-    showingEntries_ = world_.sets.with(showingEntries_, engine_.entryContext);
+  if (!figures_.empty() && names("showing").has(callee))
+    showingEntries_.add(engine_.entryContext);
 }
 
 void FrameworkState::onAppended(const State &state, const Value &item) {
   if (events_.empty()) return;
-  collected_ = world_.sets.unite(collected_, item.objects);
+  collected_.add(world_.objectsOf(item));
   for (const Value &member :
        engine_.containers.exactElements(state, item).value_or(std::vector<Value>{}))
-    collected_ = world_.sets.unite(collected_, member.objects);
+    collected_.add(world_.objectsOf(member));
 }
 
 void FrameworkState::onSetting(State &, const Register &owner, Symbol name, const Register &source,
@@ -173,7 +173,7 @@ Value FrameworkState::apply(State &state, const model::Model &model, Call &call,
       if (events_.size() > before) events_.back().doubtfulSession = std::max(receiver, ObjectId{1});
       engine_.memory.walk(state, call.value(1), [&](const Value &fetched) {
         if (model::is(object(object(world_.soleObject(fetched)).type).model, effect::kGraphOp))
-          sessions_ = world_.sets.with(sessions_, receiver);
+          sessions_.add(receiver);
       });
     }
     if (!events_.empty() && events_.back().site.instruction == engine_.frame->at)
@@ -182,13 +182,13 @@ Value FrameworkState::apply(State &state, const model::Model &model, Call &call,
       });
     if (model.shipper) domain_.captures.embed(state, *model.shipper, call);
     const Value op = engine_.calls.unknown(state, callee, call);
-    if (model.variant) assignments_ = world_.sets.unite(assignments_, op.objects);
+    if (model.variant) assignments_.add(world_.objectsOf(op));
     if (const ObjectId type = object(world_.soleObject(op)).type;
         object(type).kind == ObjectKind::Name &&
         model::is(library_.exactFunction(
                       Symbol(object(type).name.str() + '.' + ir::protocol::kCall.str())),
                   effect::kRunGraph))
-      graphFunctions_ = world_.sets.unite(graphFunctions_, op.objects);
+      graphFunctions_.add(world_.objectsOf(op));
     return op;
   }
   case effect::kAddHook: onHook(model, call.value(0)); break;
@@ -197,7 +197,7 @@ Value FrameworkState::apply(State &state, const model::Model &model, Call &call,
     const Argument *name = call.subject(model);
     Value figure = engine_.effects.inert(state, call, callee);
     if (!name || !name->value.constant) log(model, world_.soleObject(figure));
-    figures_ = world_.sets.unite(figures_, figure.objects);
+    figures_.add(world_.objectsOf(figure));
     return model.variant
                ? engine_.containers.make(state, container::kTuple, Call().add(figure).add({}))
                : figure;
@@ -249,7 +249,7 @@ const FrameworkState::Logged *FrameworkState::findWork(LoopId id) const {
     // A generator that feeds the loop has a graph of its own.
     return run.model->effect == effect::kRunGraph && world_.loopEncloses(id, run.loop) &&
            run.site.function->kind != ir::FunctionKind::Generator &&
-           (isLong || !world_.sets.contains(assignments_, run.subject));
+           (isLong || !assignments_.contains(run.subject));
   });
   return found == events_.end() || loop.structural ? nullptr : &*found;
 }
@@ -314,7 +314,7 @@ bool FrameworkState::isThrownAway(const Logged &op) const {
            !reader.is(ir::Op::Call);
   };
   const auto runsIt = [&](const Logged &run) {
-    return run.context == op.context && world_.sets.contains(graphFunctions_, run.subject) &&
+    return run.context == op.context && graphFunctions_.contains(run.subject) &&
            object(run.subject).made.instruction == op.site.instruction;
   };
   return isLocal && std::ranges::any_of(events_, runsIt) &&
@@ -373,7 +373,7 @@ void FrameworkState::concludeSetter(const Logged &op) {
         return step.model->effect == effect::kRunGraph && step.loop != op.loop && step.loop != 0 &&
                world_.loops[step.loop].context == op.context &&
                !world_.loopEncloses(step.loop, op.loop) &&
-               !world_.sets.contains(assignments_, step.subject);
+               !assignments_.contains(step.subject);
       }))
     return drop(op, Reason::NoLoopOfSteps);
   // With no loop in sight, it must be a part of training or have several callers.
@@ -408,7 +408,7 @@ void FrameworkState::concludeFit(const Logged &fit) {
   while (id != 0 && world_.loops[id].structural) id = world_.loops[id].parent;
   if (id == 0 || !world_.loopEncloses(id, fit.loop)) return drop(fit, Reason::NoLoopOfSteps);
   // The members of an ensemble are meant to stay.
-  if (world_.sets.contains(collected_, fit.subject)) return drop(fit, Reason::Intended);
+  if (collected_.contains(fit.subject)) return drop(fit, Reason::Intended);
   if (choosesSetting(*fit.site.unit, names("other-backends"), &names("backend-setting")))
     return drop(fit, Reason::Released);
   constexpr double kManyModels = 10;
@@ -508,10 +508,10 @@ void FrameworkState::concludeFigure(const Logged &figure) {
   // Each caller in sight judges the function for itself.
   if (world_.contexts[figure.context].call && (figure.loop != 0 || !returnsPicture(figure)))
     resolve(figure);
-  if (world_.sets.contains(handedOn_, figure.subject)) return drop(figure, Reason::HandedOn);
+  if (handedOn_.contains(figure.subject)) return drop(figure, Reason::HandedOn);
   const bool isShownLater =
-      !savesOnly && world_.sets.contains(showingEntries_, world_.lineage(figure.context).front());
-  if (isShownLater || world_.sets.contains(collected_, figure.subject) || shows(figure.site) ||
+      !savesOnly && showingEntries_.contains(world_.lineage(figure.context).front());
+  if (isShownLater || collected_.contains(figure.subject) || shows(figure.site) ||
       !summaries.usesInFile(*figure.site.unit, rendering))
     return drop(figure, Reason::Intended);
   LoopId repeating = 0;
@@ -538,7 +538,7 @@ void FrameworkState::concludeFigure(const Logged &figure) {
 
 void FrameworkState::conclude() {
   std::erase_if(events_, [&](const Logged &run) {
-    return run.doubtfulSession != 0 && !world_.sets.contains(sessions_, run.doubtfulSession);
+    return run.doubtfulSession != 0 && !sessions_.contains(run.doubtfulSession);
   });
   for (const Trace &trace : traces_) concludeTrace(trace);
   for (const Logged &event : events_) {

@@ -88,13 +88,13 @@ private:
   std::set<const ir::Function *> setters_;
   std::vector<Trace> traces_;
   std::set<const ir::Function *> handlers_; ///< A server calls these for each request.
-  SetId graphFunctions_ = 0;                ///< Ops that run when they are called.
-  SetId assignments_ = 0;                   ///< Ops that set variables.
-  SetId sessions_ = 0;                      ///< Objects that were seen to run an op.
-  SetId showingEntries_ = 0;                ///< The contexts of entry points that show figures.
-  SetId figures_ = 0;
-  SetId collected_ = 0;
-  SetId handedOn_ = 0;
+  GrowingSet graphFunctions_;                ///< Ops that run when they are called.
+  GrowingSet assignments_;                   ///< Ops that set variables.
+  GrowingSet sessions_;                      ///< Objects that were seen to run an op.
+  GrowingSet showingEntries_;                ///< The contexts of entry points that show figures.
+  GrowingSet figures_;
+  GrowingSet collected_;
+  GrowingSet handedOn_;
 };
 
 } // namespace oomlint::frameworks

@@ -43,9 +43,7 @@ public:
   void addVariable(const Body &home, Symbol name, const Trail &trail) {
     fate_.isHandedOn |=
         home.function->damaged || std::ranges::count(home.function->lostNames, name) > 0;
-    for (const ir::Expression &each : mentions_.named(*home.unit, name)) {
-      if ((!each.is(Op::Load) && !each.is(Op::AddressOf)) || &each.scope() != home.function)
-        continue;
+    for (const ir::Expression &each : mentions_.readsOf(home, name)) {
       Trail next = each.is(Op::Load) ? trail : trail.held();
       if (!next.read.code) next.read = {home.unit, each};
       add({home.unit, each}, next);

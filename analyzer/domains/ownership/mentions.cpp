@@ -18,6 +18,8 @@ Mentions::Table &Mentions::tableOf(const ir::Unit &unit) {
         table.classesByField[field.name].push_back(&function);
     if (!function.isCallable()) continue;
     ir::forEachExpression(unit, function, [&](const ir::Expression &each) {
+      if (each.is(Op::Load) || each.is(Op::AddressOf))
+        table.reads[{&each.scope(), each->name}].push_back(each);
       switch (each->op) {
       case Op::Closure: table.mentions[unit.function(each->number).name].push_back(each); break;
       case Op::Load:
@@ -37,6 +39,10 @@ Mentions::Table &Mentions::tableOf(const ir::Unit &unit) {
 
 const std::vector<ir::Expression> &Mentions::named(const ir::Unit &unit, Symbol name) {
   return tableOf(unit).mentions[name];
+}
+
+const std::vector<ir::Expression> &Mentions::readsOf(const Body &home, Symbol variable) {
+  return tableOf(*home.unit).reads[{home.function, variable}];
 }
 
 const std::vector<const ir::Function *> &Mentions::functionsNamed(const ir::Unit &unit,

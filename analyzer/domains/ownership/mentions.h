@@ -41,6 +41,8 @@ public:
 
   /// The instructions that name this variable, field or method, or a function of this name.
   const std::vector<ir::Expression> &named(const ir::Unit &unit, Symbol name);
+  /// Those that read the variable of a function, or take its address.
+  const std::vector<ir::Expression> &readsOf(const Body &home, Symbol variable);
   const std::vector<User> &usersOf(const Mention &value);
   const std::vector<const ir::Function *> &functionsNamed(const ir::Unit &unit, Symbol name);
   /// The one class of the unit that has such a field; null if none or several do.
@@ -55,6 +57,7 @@ public:
 private:
   struct Table {
     std::unordered_map<Symbol, std::vector<ir::Expression>> mentions;
+    std::map<std::pair<const ir::Function *, Symbol>, std::vector<ir::Expression>> reads;
     std::unordered_map<Symbol, std::vector<const ir::Function *>> functions;
     std::unordered_map<Symbol, std::vector<const ir::Function *>> classesByField;
   };

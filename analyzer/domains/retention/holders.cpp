@@ -9,11 +9,18 @@ bool Holders::hasEffect(const ir::Expression &call, model::Effect effect) const 
          model::is(library_.method(receiver::kContainer, call->name), effect);
 }
 
-bool Holders::mayLookUp(const ir::Expression &call, Symbol field) const {
-  if (!call.is(Op::Call) || call->operands.size() < 3 || !call.operand(1).isSelf()) return false;
-  const model::Model *model = engine_.summaries.modelOf(call);
-  return (model::is(model, effect::kGetAttribute) || model::is(model, effect::kSetAttribute)) &&
-         (!call.operand(2).is(Op::String) || call.operand(2)->name == field);
+const std::vector<ir::Expression> &Holders::lookupsIn(const ir::Unit &unit) const {
+  const auto [known, isNew] = lookups_.try_emplace(&unit);
+  std::vector<ir::Expression> &calls = known->second;
+  if (!isNew) return calls;
+  for (const ir::Function *function : unit.allFunctions())
+    ir::forEachExpression(unit, *function, [&](const ir::Expression &call) {
+      if (!call.is(Op::Call) || call->operands.size() < 3 || !call.operand(1).isSelf()) return;
+      const model::Model *model = engine_.summaries.modelOf(call);
+      if (model::is(model, effect::kGetAttribute) || model::is(model, effect::kSetAttribute))
+        calls.push_back(call);
+    });
+  return calls;
 }
 
 Holder Holders::of(const ir::Unit &unit, ir::Expression access) const {
@@ -128,8 +135,11 @@ std::vector<Use> Holders::usesOf(const Holder &holder, ObjectId type) const {
   for (const ir::Unit *unit : units) {
     Holder there = holder;
     there.unit = unit;
+    if (isField)
+      for (const ir::Expression &call : lookupsIn(*unit))
+        if (!call.operand(2).is(Op::String) || call.operand(2)->name == holder.name)
+          lookups.push_back({unit, call});
     const auto visit = [&](const ir::Expression &each) {
-      if (isField && mayLookUp(each, holder.name)) lookups.push_back({unit, each});
       if (each->name != holder.name) return;
       const bool isVariable = each.is(Op::Load) || each.is(Op::Store) || each.is(Op::Unbind);
       if (isField ? isVariable : !isVariable || &each.scope() != holder.scope) return;
@@ -145,8 +155,8 @@ std::vector<Use> Holders::usesOf(const Holder &holder, ObjectId type) const {
     };
     if (isField || holder.kind == Holder::Kind::Global ||
         unit->isShared(*holder.scope, holder.name))
-      for (const ir::Function *function : unit->allFunctions())
-        ir::forEachExpression(*unit, *function, visit);
+      for (const auto &[function, point] : unit->occurrencesOf(holder.name))
+        visit(ir::Expression(*unit, *function, point));
     else
       ir::forEachExpression(*unit, *holder.scope, visit);
   }

@@ -55,9 +55,11 @@ public:
 private:
   Use::Role roleOfAssignment(const Holder &holder, const ir::Expression &store) const;
   Use::Role roleOfRead(const ir::Unit &unit, ir::Expression read) const;
-  /// Whether the call may reach this field of `self` by a name that it is given.
-  bool mayLookUp(const ir::Expression &call, Symbol field) const;
+  /// The calls that reach a field of `self` by a name that they are given.
+  const std::vector<ir::Expression> &lookupsIn(const ir::Unit &unit) const;
   bool hasEffect(const ir::Expression &call, model::Effect effect) const;
+
+  mutable std::unordered_map<const ir::Unit *, std::vector<ir::Expression>> lookups_;
 };
 
 } // namespace oomlint::retention

@@ -15,7 +15,7 @@ void EarlierNetworks::onModelled(State &, const ModelledCall &done, Value &resul
   const model::Effect effect = done.model.effect;
   if (engine_.loop() != 0 && (effect == effect::kNetwork || effect == effect::kConvert) &&
       isNetwork(result) && (placing_.has(done.name) || done.call.keyword(placing_)))
-    placed_ = world_.sets.unite(placed_, result.objects);
+    placed_.add(world_.objectsOf(result));
 }
 
 void EarlierNetworks::onBinding(State &, Place variable, const Register &source) {
@@ -35,7 +35,7 @@ void EarlierNetworks::onBinding(State &, Place variable, const Register &source)
     if (world_.contexts[context].parent == frame.context && trainingIn_.contains(context))
       binding.training = trainingIn_[context];
   binding.isTrainedBeforeBinding = static_cast<bool>(binding.training);
-  binding.isPlacedBeforeBinding = world_.sets.contains(placed_, network);
+  binding.isPlacedBeforeBinding = placed_.contains(network);
   known.push_back(binding);
 }
 

@@ -33,7 +33,7 @@ private:
   std::optional<Reason> whyKept(const State &state, const Binding &binding) const;
 
   const model::Words &placing_ = names("placing");
-  SetId placed_ = 0; ///< The networks that were put on a device.
+  GrowingSet placed_; ///< The networks that were put on a device.
   std::map<LoopId, std::vector<Binding>> bindings_;
   std::map<ContextId, Site> trainingIn_;
 };

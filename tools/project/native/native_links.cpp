@@ -3,15 +3,16 @@
 #include "ir/expression.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace oomlint {
 
 void NativeLinks::add(const ir::Unit &unit, const engine::Facts &facts) {
+  std::unordered_set<const ir::Function *> closed;
+  for (const engine::Site &each : facts.selfContained) closed.insert(each.function);
   for (const ir::Function *function : unit.allFunctions()) {
     if (!function->isCallable() || function->isDeclaration() || function->span.file != 0) continue;
-    const bool isClosed =
-        std::ranges::count(facts.selfContained, function, &engine::Site::function) > 0;
-    (isClosed ? selfContained : sharing).push_back(engine::LinkName::of(unit, *function));
+    (closed.contains(function) ? selfContained : sharing).push_back(engine::LinkName::of(unit, *function));
     ir::forEachExpression(unit, *function, [&](const ir::Expression &each) {
       if (each.is(ir::Op::Closure) && unit.function(each->number).isDeclaration() &&
           unit.controlFlow(*function).inLoop(each.block()))
