@@ -149,9 +149,10 @@ private:
       const std::vector<std::string_view> names = split(plain, ':');
       if (names.size() != 2) fail(entry, fmt::format("'{}' is not ACQUIRE:RELEASE", pair));
       model::Model model = readModel(entry);
-      model.release = pair.substr(
-          pair.size() - names[1].size() -
-          static_cast<std::size_t>(hasText(pair, "::") ? std::ranges::count(names[1], '.') : 0));
+      // As it was written: each `::` before it became one dot.
+      std::size_t colon = pair.find(':');
+      while (pair.compare(colon, 2, "::") == 0) colon = pair.find(':', colon + 2);
+      model.release = pair.substr(colon + 1);
       bind(names[0], library_.add(model));
       bind(names[1],
            library_.add(

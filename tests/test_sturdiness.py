@@ -21,6 +21,12 @@ RING = (
     "import torch\nfrom b import *\nclass A(B, torch.nn.Module):\n  def f(s, x): return s.f(g(x))\n"
 )
 BOMB = "#define A0 1 +\n" + "".join(f"#define A{n + 1} A{n} A{n}\n" for n in range(40))
+NOTHING = BOMB.replace("1 +", "", 1)
+FORTY_DEEP = "D(" * 40 + "x" + ")" * 40
+TEMPLATES = """template <int N, class T> struct A { A<N - 1, T *> a; A<N - 1, T[2]> b; };
+template <class T> struct A<0, T> {};
+A<40, char> all;
+"""
 DOUBLING = "".join(
     f"#if __INCLUDE_LEVEL__ == {n}\n#include __FILE__\n#include __FILE__\n#endif\n"
     for n in range(40)
@@ -37,6 +43,11 @@ CASES = {
     "variables.py": (
         lambda: NET + "".join(f"a{n} = net(b)\n" for n in range(20_000)),
         "too complex",
+    ),
+    "scope.py": (lambda: TORCH + "".join(f"a{n} = f()\n" for n in range(100_000)), None),
+    "parameters.py": (
+        lambda: NET + "def f(" + "".join(f"a{n}=1, " for n in range(100_000)) + "): net(a1)\nf()",
+        None,
     ),
     "errors.py": (lambda: TORCH + "f(\n" * 100_000, "1,000 syntax errors"),
     "indented.py": (
@@ -75,8 +86,18 @@ CASES = {
         "",
     ),
     "brackets.cpp": (lambda: "int x = " + "(" * 10_000 + "1" + ")" * 10_000 + ";", "analysed"),
-    "macros.cpp": (lambda: BOMB + "int x = A40 1;", "analysed"),
-    "includes.cpp": (lambda: DOUBLING, "analysed"),
+    "sum.cpp": (lambda: "int f(int a) { return 1" + " + a" * 100_000 + "; }", "nested"),
+    "list.cpp": (lambda: "void f() { int x[] = {" + "g(1), " * 100_000 + "}; }", None),
+    "macros.cpp": (lambda: BOMB + "int x = A40 1;", "expand"),
+    "nothing.cpp": (lambda: NOTHING + "int x = A40 1;", "expand"),
+    "condition.cpp": (lambda: BOMB + "#if A40 1\n#endif\n", "expand"),
+    "arguments.cpp": (lambda: f"#define D(a) a + a\nint y = {FORTY_DEEP};", "expand"),
+    "pasting.cpp": (
+        lambda: f"#define P(a) a##a\n#define D(a) P(a)\nint {FORTY_DEEP};",
+        "expand",
+    ),
+    "templates.cpp": (lambda: TEMPLATES, "expand"),
+    "includes.cpp": (lambda: DOUBLING, "expand"),
 }
 
 
@@ -108,9 +129,8 @@ class Sturdiness(unittest.TestCase):
             resource.setrlimit(resource.RLIMIT_DATA, (600 << 20, 600 << 20))
 
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        # Which variable is live takes a bit for each variable in each block.
-        loops = "".join(f"for x in d:\n  a{n} = net(x)\n  a{n}.backward()\n" for n in range(30_000))
-        (folder / "large.py").write_text(NET + loops)
+        loop = "(d, t):\n for x in d:\n  a = net(x)\n  a.backward()\n  t += a\n"
+        (folder / "large.py").write_text(NET + "".join(f"def f{n}{loop}" for n in range(80_000)))
         shutil.copy(GOOD, folder)
         command = [OOMLINT, "check", "--no-cache", "--output-format=concise", "-j1"]
         ran = subprocess.run(

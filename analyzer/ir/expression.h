@@ -80,6 +80,15 @@ bool anyExpression(const Unit &unit, const Function &function, Test test) {
   return false;
 }
 
+/// Whether the test holds for any of the unit's instructions that have one of these names.
+template <typename Test>
+bool anyNamed(const Unit &unit, std::span<const Symbol> names, Test test) {
+  for (const Symbol name : names)
+    for (const auto &[function, point] : unit.occurrencesOf(name))
+      if (test(Expression(unit, *function, point))) return true;
+  return false;
+}
+
 template <typename Visit>
 void forEachExpression(const Unit &unit, const Function &function, Visit visit) {
   anyExpression(unit, function, [&](const Expression &expression) {

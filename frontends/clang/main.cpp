@@ -7,6 +7,7 @@
 #include "second_attempt.h"
 
 #include <llvm/Support/MemoryBuffer.h>
+#include <llvm/Support/thread.h>
 
 #include <filesystem>
 #include <iostream>
@@ -129,11 +130,17 @@ int main(int argc, char **argv) { // NOLINT(bugprone-exception-escape): only if 
     std::cerr << path << ": " << text.getError().message() << '\n';
     return 2;
   }
-  try {
-    std::cout << outputFor(*options, (*text)->getBuffer()) << std::flush;
-  } catch (const std::exception &error) {
-    std::cerr << error.what() << '\n';
-    return 2;
-  }
+  std::optional<std::string> output;
+  // Clang recurses once for each term of a sum, and has no limit for that.
+  constexpr unsigned kStackBytes = 256U << 20U;
+  llvm::thread(std::optional(kStackBytes), [&] {
+    try {
+      output = outputFor(*options, (*text)->getBuffer());
+    } catch (const std::exception &error) {
+      std::cerr << error.what() << '\n';
+    }
+  }).join();
+  if (!output) return 2;
+  std::cout << *output << std::flush;
   return std::cout ? 0 : 2;
 }

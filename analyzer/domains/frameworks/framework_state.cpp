@@ -81,14 +81,12 @@ void FrameworkState::onHook(const model::Model &model, const Value &receiver) {
 void FrameworkState::onHandedOn(const State &state, const Call &call) {
   if (figures_.empty()) return;
   for (const Argument &argument : call.dropping(call.onReceiver ? 1 : 0).arguments)
-    engine_.memory.walk(state, argument.value, [&](const Value &inner) {
-      handedOn_.add(world_.objectsOf(inner));
-    });
+    engine_.memory.walk(state, argument.value,
+                        [&](const Value &inner) { handedOn_.add(world_.objectsOf(inner)); });
 }
 
 void FrameworkState::onShowing(std::string_view callee) {
-  if (!figures_.empty() && names("showing").has(callee))
-    showingEntries_.add(engine_.entryContext);
+  if (!figures_.empty() && names("showing").has(callee)) showingEntries_.add(engine_.entryContext);
 }
 
 void FrameworkState::onAppended(const State &state, const Value &item) {
@@ -372,8 +370,7 @@ void FrameworkState::concludeSetter(const Logged &op) {
   if (!isQuery && std::ranges::any_of(events_, [&](const Logged &step) {
         return step.model->effect == effect::kRunGraph && step.loop != op.loop && step.loop != 0 &&
                world_.loops[step.loop].context == op.context &&
-               !world_.loopEncloses(step.loop, op.loop) &&
-               !assignments_.contains(step.subject);
+               !world_.loopEncloses(step.loop, op.loop) && !assignments_.contains(step.subject);
       }))
     return drop(op, Reason::NoLoopOfSteps);
   // With no loop in sight, it must be a part of training or have several callers.
@@ -431,13 +428,16 @@ bool FrameworkState::mayRemove(const Logged &hook) {
            model::is(library_.method(receiver::kUnknown, call->name), effect::kRemoveHook);
   };
   const auto removesIn = [&](const Site &step) {
-    return std::ranges::any_of(step.unit->allFunctions(), [&](const ir::Function *function) {
-      const ir::Function *home = step.unit->parent(*step.function);
-      const ir::Function *area =
-          home && home->kind != ir::FunctionKind::Module ? home : step.function;
-      return area->span.contains(function->span) &&
-             ir::anyExpression(*step.unit, *function, removes);
-    });
+    const ir::Function *home = step.unit->parent(*step.function);
+    std::vector work{home && home->kind != ir::FunctionKind::Module ? home : step.function};
+    while (!work.empty()) {
+      const ir::Function &function = *work.back();
+      work.pop_back();
+      if (ir::anyExpression(*step.unit, function, removes)) return true;
+      for (const ir::FunctionId child : step.unit->outline(function).children)
+        work.push_back(&step.unit->function(child));
+    }
+    return false;
   };
   const auto removesInLoop = [&](const Logged &other) {
     return other.model->effect == effect::kRemoveHook && world_.loopEncloses(hook.loop, other.loop);

@@ -16,19 +16,18 @@ bool choosesSetting(const ir::Unit &unit, const model::Words &values, const mode
     const std::string target = use.operand(0).qualifiedName();
     return !target.empty() && !target.starts_with("builtins.");
   };
-  return std::ranges::any_of(unit.allFunctions(), [&](const ir::Function *function) {
-    return ir::anyExpression(unit, *function, chooses);
-  });
+  const auto isString = [](const ir::Expression &each) { return each.is(ir::Op::String); };
+  return ir::anyNamed(unit, values.all, isString) &&
+         std::ranges::any_of(unit.allFunctions(), [&](const ir::Function *function) {
+           return ir::anyExpression(unit, *function, chooses);
+         });
 }
 
 bool usesLibraryName(const ir::Unit &unit, const model::Words &packages,
                      const model::Words &members) {
-  const auto isUse = [&](const ir::Expression &use) {
-    return (use.is(ir::Op::GetField) || use.is(ir::Op::CallMethod)) && members.has(use->name) &&
+  return ir::anyNamed(unit, members.all, [&](const ir::Expression &use) {
+    return (use.is(ir::Op::GetField) || use.is(ir::Op::CallMethod)) &&
            packages.occurIn(use.qualifiedName());
-  };
-  return std::ranges::any_of(unit.allFunctions(), [&](const ir::Function *function) {
-    return ir::anyExpression(unit, *function, isUse);
   });
 }
 

@@ -77,14 +77,11 @@ void Metrics::judge(const Site &made) {
   }
   if (!metric.loop) return drop(Reason::NoLoopOfSteps);
   // A reset of something without a name of its own, as in a loop over the modules, may be of this.
-  const auto resetsAny = [&](const ir::Function *function) {
-    return ir::anyExpression(*made.unit, *function, [&](const ir::Expression &each) {
-      return each.is(Op::CallMethod) && names("metric-resets").has(each->name) &&
-             !each.operand(0).is(Op::GetField);
-    });
+  const auto resetsAny = [](const ir::Expression &each) {
+    return each.is(Op::CallMethod) && !each.operand(0).is(Op::GetField);
   };
   if (holder.kind == Holder::Kind::Field &&
-      std::ranges::any_of(made.unit->allFunctions(), resetsAny))
+      ir::anyNamed(*made.unit, names("metric-resets").all, resetsAny))
     return drop(Reason::MayBeEmptied);
   metric.inTest = engine_.isUnitTest(metric.update);
   domain_.facts.metrics.push_back(metric);
