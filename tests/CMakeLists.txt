@@ -59,11 +59,14 @@ endforeach()
 add_test(NAME native_tables
   COMMAND ${PROJECT_BINARY_DIR}/torch/bin/python -B
           ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_native_tables.py ${PROJECT_BINARY_DIR}/headers)
+add_test(NAME nvcc_flags
+  COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_nvcc_flags.py $<TARGET_FILE:oomlint>
+          ${PROJECT_BINARY_DIR}/cuda/bin/nvcc)
 add_test(NAME adoption
   COMMAND ${python} ${CMAKE_CURRENT_SOURCE_DIR}/slow/test_adoption.py
           ${PROJECT_BINARY_DIR}/actionlint/bin/actionlint)
 set_tests_properties(fixes_under_torch generated_fixes behaviours adoption replay sturdiness
-                     tensor_operations model_names native_tables PROPERTIES LABELS slow)
+                     tensor_operations model_names native_tables nvcc_flags PROPERTIES LABELS slow)
 
 get_directory_property(tests TESTS)
 set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT OOMLINT_CACHE_DIR=${PROJECT_BINARY_DIR}/cache)

@@ -9,9 +9,11 @@
 namespace oomlint::native {
 namespace {
 
+constexpr int kRefused = 3; ///< Tells oomlint that the message is about the file.
 constexpr std::uint64_t kMostTokens = 10'000'000;
 // What else costs about as much time as tokens do.
 constexpr std::uint64_t kBytesPerToken = 32;
+constexpr std::uint64_t kTokensPerExpanded = 3;
 constexpr std::uint64_t kTokensPerInclude = 100;
 constexpr std::uint64_t kTokensPerInstantiation = 200;
 
@@ -39,7 +41,8 @@ private:
 };
 
 void ExpansionLimit::addToken(const clang::Token &token) {
-  add(1 + (token.isAnnotation() ? 0 : token.getLength() / kBytesPerToken));
+  add((token.getLocation().isMacroID() ? kTokensPerExpanded : 1) +
+      (token.isAnnotation() ? 0 : token.getLength() / kBytesPerToken));
 }
 
 void ExpansionLimit::addInstantiation() { add(kTokensPerInstantiation); }
@@ -52,7 +55,7 @@ void ExpansionLimit::add(std::uint64_t tokens) {
   if ((tokens_ += tokens) <= kMostTokens) return;
   // No exception may pass through Clang, and it has no other way to stop within a macro.
   std::cerr << "macros, includes and templates expand to more than 10,000,000 tokens\n";
-  std::_Exit(2);
+  std::_Exit(kRefused);
 }
 
 } // namespace oomlint::native

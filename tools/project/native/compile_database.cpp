@@ -34,11 +34,25 @@ std::vector<std::string> listItems(std::string_view list) {
   return items;
 }
 
+/// One flag that matters, with one value.
+struct Option {
+  /// The folders are in the order in which they are searched.
+  enum class Kind : std::uint8_t { Quoted, Folder, System, Last, Define, Undefine, Header };
+
+  Kind kind;
+  std::string value;
+  bool isPassedOn; ///< By nvcc to the host's compiler, which gets these before all others.
+};
+
 class CommandReader {
 public:
   CommandReader(const fs::path &folder, bool isNvcc) : folder_(folder), isNvcc_(isNvcc) {}
 
-  void read(const std::vector<std::string> &words) {
+  void read(std::vector<std::string> words) {
+    using Kind = Option::Kind;
+    std::erase_if(words, [](const std::string &word) {
+      return isAnyOf(word, {"-Xclang", "-Xpreprocessor"});
+    });
     for (std::size_t at = 0; at < words.size(); ++at) {
       // A value is joined to its flag, follows it after '=', or is the next word.
       std::vector<std::string> values;
@@ -53,24 +67,56 @@ public:
         }
         return false;
       };
-      if (takes({"-I", "-isystem", "-iquote", "--include-path", "--system-include"})) {
-        for (const std::string &each : values) flags.includeFolders.push_back(absolute(each));
-      } else if (takes({"-D", "--define-macro"})) {
-        for (const std::string &each : values) define(each);
-      } else if (takes({"-U", "--undefine-macro"})) {
-        std::ranges::copy(values, std::back_inserter(flags.undefines));
-      } else if (words[at] != "-include-pch" && takes({"-include", "--pre-include"})) {
-        for (const std::string &each : values)
-          flags.firstHeaders.push_back(isFile(absolute(each)) ? absolute(each) : each);
+      const auto keeps = [&](Kind kind, std::initializer_list<std::string_view> flags) {
+        if (!takes(flags)) return false;
+        for (const std::string &each : values) options_.push_back({kind, each, isPassedOn_});
+        return true;
+      };
+      // The first are for other tools than the preprocessor.
+      if (takes({"-include-pch", "-Xptxas", "--ptxas-options", "-Xlinker", "--linker-options",
+                 "-Xnvlink", "--nvlink-options", "-Xarchive", "--archive-options", "-Xcudafe",
+                 "-Xassembler"}) ||
+          keeps(Kind::Quoted, {"-iquote"}) || keeps(Kind::Folder, {"-I", "--include-path"}) ||
+          keeps(Kind::System, {"-isystem", "--system-include"}) ||
+          keeps(Kind::Last, {"-idirafter"}) || keeps(Kind::Define, {"-D", "--define-macro"}) ||
+          keeps(Kind::Undefine, {"-U", "--undefine-macro"}) ||
+          keeps(Kind::Header, {"-include", "--pre-include", "-imacros"}))
+        continue;
+      if (words[at].starts_with("-Wp,")) {
+        readNested(listItems(words[at].substr(4)), false);
       } else if (takes({"-Xcompiler", "--compiler-options"})) {
-        readNested(fmt::format("{}", fmt::join(values, " ")), false);
+        const ScopedValue passedOn(isPassedOn_, true);
+        readNested(splitCommand(fmt::format("{}", fmt::join(values, " "))), false);
       } else if (takes({"--options-file", "-optf", "@"})) {
         for (const std::string &each : values) readOptionsFile(absolute(each));
       }
     }
   }
 
-  BuildFlags flags;
+  BuildFlags finish() && {
+    using Kind = Option::Kind;
+    std::ranges::stable_partition(options_, &Option::isPassedOn);
+    std::map<Kind, std::vector<std::string>> folders;
+    for (const Option &option : options_) {
+      const std::string &value = option.value;
+      if (option.kind == Kind::Define) {
+        // Clang is given the undefinitions last, so one that came earlier must go.
+        std::erase(flags_.undefines, value.substr(0, value.find_first_of("=(")));
+        flags_.defines.push_back(value);
+      } else if (option.kind == Kind::Undefine) {
+        flags_.undefines.push_back(value);
+      } else if (option.kind == Kind::Header) {
+        flags_.firstHeaders.push_back(isFile(absolute(value)) ? absolute(value) : value);
+      } else {
+        folders[option.kind].push_back((fs::path(absolute(value)) / "").parent_path().string());
+      }
+    }
+    for (const std::string &folder : folders[Kind::System])
+      std::erase(folders[Kind::Folder], folder);
+    for (const auto &[kind, paths] : folders)
+      std::ranges::copy(paths, std::back_inserter(flags_.includeFolders));
+    return std::move(flags_);
+  }
 
 private:
   static bool isFile(const std::string &path) {
@@ -81,29 +127,27 @@ private:
     return (folder_ / path).lexically_normal().string();
   }
 
-  /// Clang is given the undefinitions last, so one that came earlier must go.
-  void define(const std::string &macro) {
-    std::erase(flags.undefines, macro.substr(0, macro.find_first_of("=(")));
-    flags.defines.push_back(macro);
-  }
-
-  void readNested(std::string_view options, bool isForNvcc) {
+  void readNested(std::vector<std::string> words, bool isForNvcc) {
     constexpr int kMaxNesting = 8;
     const ScopedValue deeper(nesting_, nesting_ + 1);
     const ScopedValue reader(isNvcc_, isForNvcc);
-    if (nesting_ <= kMaxNesting) read(splitCommand(options));
+    if (nesting_ <= kMaxNesting) read(std::move(words));
   }
 
   void readOptionsFile(const std::string &path) {
-    if (std::ranges::count(flags.optionsFiles, path) > 0) return;
-    flags.optionsFiles.push_back(path);
+    if (std::ranges::count(flags_.optionsFiles, path) > 0) return;
+    flags_.optionsFiles.push_back(path);
     // It is made by the build, so a fresh checkout may lack it.
-    if (isFile(path)) readNested(system::readFile(path, kMaxOptionsFileBytes), isNvcc_);
+    if (isFile(path))
+      readNested(splitCommand(system::readFile(path, kMaxOptionsFileBytes)), isNvcc_);
   }
 
   const fs::path &folder_;
   bool isNvcc_; ///< Its values are lists, where GCC takes `-DF(a,b)=a` whole.
+  bool isPassedOn_ = false;
   int nesting_ = 0;
+  std::vector<Option> options_;
+  BuildFlags flags_;
 };
 
 } // namespace
@@ -114,7 +158,7 @@ BuildFlags flagsOfCommand(const std::vector<std::string> &words, const fs::path 
                          return isAnyOf(nameOf(word), {"nvcc", "nvcc.exe"});
                        }));
   reader.read(words);
-  return reader.flags;
+  return std::move(reader).finish();
 }
 
 std::vector<std::string> splitCommand(std::string_view command) {

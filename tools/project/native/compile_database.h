@@ -17,7 +17,7 @@ struct BuildFlags {
   std::vector<std::string> optionsFiles; ///< Where the command says that more flags are.
 };
 
-/// The flags of a GCC, Clang, nvcc or MSVC command that was run in `folder`.
+/// The flags of a GCC, Clang or nvcc command that was run in `folder`.
 BuildFlags flagsOfCommand(const std::vector<std::string> &words,
                           const std::filesystem::path &folder);
 /// Splits a command as a POSIX shell would, without expanding anything.

@@ -15,6 +15,7 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr std::chrono::seconds kTimeLimit{60};
+constexpr int kRefused = 3; ///< oomlint-clang exits with this if the file is past a limit.
 
 /// In the configuration that has the most.
 std::size_t gapsOf(const NativeFiles::Units &units) {
@@ -98,6 +99,7 @@ std::shared_ptr<const ir::Unit> NativeFiles::runFrontend(const std::string &path
   if (result.end == End::TimedOut)
     throw InputError(fmt::format("Clang did not finish within {} s", kTimeLimit.count()));
   if (result.end == End::Crashed) throw InputError("Clang crashed or ran out of memory");
+  if (result.status == kRefused) throw InputError(std::string(trim(result.errors)));
   if (result.status != 0)
     throw InputError(fmt::format("oomlint-clang failed: {}", trim(result.errors).substr(0, 200)));
 
