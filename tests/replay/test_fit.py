@@ -131,6 +131,20 @@ def test_results_that_an_evaluation_keeps_are_projected_to_its_end(project):
     assert report["needed_bytes"] == pytest.approx(1000 * 40 * MB, rel=0.05)
 
 
+@pytest.mark.parametrize("batch", ["100000", "{batch}"])
+def test_no_batch_is_advised_for_a_job_that_a_leak_ends(project, batch):
+    program = """
+    import sys
+    for step in range(10**6):
+        train([torch.zeros(1, 1, dtype=torch.long)])
+        kept.append(torch.empty(10**6 + int(sys.argv[1]) * 10**4, device="cuda"))
+    """
+    report = fit_program(project, LOADING + program, arguments=[batch])
+    assert not report["fits"] and not report.get("largest_batch")
+    assert "it grows by" in report["verdict"]
+    assert [advice[:15] for advice in report["advice"]] == ["Stop the growth"]
+
+
 @pytest.mark.parametrize(("epoch", "fits"), [(10**5, False), (200, None)])
 def test_a_leak_says_when_the_card_is_full(project, epoch, fits):
     program = f"""

@@ -56,6 +56,8 @@ void adviseOnActivations(const Outcome &outcome, std::vector<std::string> &advic
 std::vector<std::string> adviceFor(const Outcome &outcome) {
   const Figures &figures = outcome.figures;
   const replay::Pool &pool = outcome.report.memory.device;
+  if (outcome.isFilledByGrowth)
+    return {"Stop the growth first: a smaller batch or a larger card would only put off the end."};
   if (!outcome.overflows()) return {};
   if (!figures.overflow) return {"Reduce each batch's results, or move them to the host."};
   const auto isLarge = [&](double bytes) { return bytes > kLargeShare * pool.peak; };

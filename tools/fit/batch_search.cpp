@@ -27,7 +27,7 @@ public:
         ceiling_ = batch;
         unmeasured_ =
             fmt::format("With {} there was no verdict. {}", batch, outcome.report.remarks.front());
-      } else if (outcome.overflows()) {
+      } else if (outcome.overflows() || outcome.isFilledByGrowth) {
         ceiling_ = batch;
         unmeasured_.clear();
         last_ = std::move(outcome);

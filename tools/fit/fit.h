@@ -57,6 +57,7 @@ struct Outcome {
   std::string verdictAfterFixes;
   /// It showed how much the job needs, even if a caveat keeps that from being a verdict.
   bool isMeasured = false;
+  bool isFilledByGrowth = false; ///< It would fit, but for what each step leaves behind.
 
   bool overflows() const { return figures.overflow || figures.pile > figures.limit; }
 };

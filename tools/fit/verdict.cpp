@@ -57,7 +57,7 @@ std::string whenOf(const Figures::Overflow &overflow) {
   return overflow.phase == "eval" ? "while evaluating" : "while saving";
 }
 
-Judgement judgeOverflow(const Outcome &outcome, const Figures::Overflow &overflow,
+Judgement judgeOverflow(Outcome &outcome, const Figures::Overflow &overflow,
                         const std::string &where) {
   const Figures &figures = outcome.figures;
   const double least = figures.demand - figures.doubtful - figures.fusible;
@@ -70,6 +70,16 @@ Judgement judgeOverflow(const Outcome &outcome, const Figures::Overflow &overflo
                         figures.fusible > 0
                             ? "what torch.compile saves; uncompiled, it does not fit"
                             : "shapes that follow from the data")};
+  const replay::MemoryReport &memory = outcome.report.memory;
+  const double rate = memory.deviceGrowth().value_or(0);
+  outcome.isFilledByGrowth =
+      overflow.step > 0 &&
+      figures.demand - rate * static_cast<double>(memory.steps) <= figures.limit;
+  // What such a job needs depends only on how long it was watched.
+  if (outcome.isFilledByGrowth)
+    return {false,
+            fmt::format("Does not fit {}: it grows by {} a step. It runs out {}, asking for {}.",
+                        where, inWords(rate), whenOf(overflow), inWords(overflow.allocation))};
   return {false,
           fmt::format("Does not fit {}: it needs {}{}, which is {} too much. It runs out {}, "
                       "asking for {}.",
@@ -101,9 +111,10 @@ Judgement judgeMeasured(Outcome &outcome, const std::string &where) {
         fmt::format("it grows by {} a step, and the card is full after {} steps", inWords(rate),
                     withCommas(full));
     const bool ranWhole = outcome.report.ranToEnd && !figures.wasCut;
-    if (!ranWhole && more < figures.stepsLeft)
+    outcome.isFilledByGrowth = !ranWhole && (more < figures.stepsLeft || full < kLongestJob);
+    if (outcome.isFilledByGrowth && more < figures.stepsLeft)
       return {false, fmt::format("Does not fit {}: {}, within this epoch.", where, growth)};
-    if (!ranWhole && full < kLongestJob)
+    if (outcome.isFilledByGrowth)
       return {{}, fmt::format("Fits {} only for a while: {}.", where, growth)};
   }
   return {true, fmt::format("Fits {}: it takes {} of {}, which leaves {}.", where, inWords(taken),
