@@ -364,8 +364,8 @@ void FunctionLowering::lower(ModuleLowering &module, const clang::FunctionDecl &
   if (const auto *method = dyn_cast<clang::CXXMethodDecl>(&declaration);
       method && method->isInstance() && !outer)
     self.out_.function().variables.add({.name = Symbol("this"),
-                                              .type = module.classFor(*method->getParent()),
-                                              .kind = ir::VariableKind::Parameter});
+                                        .type = module.classFor(*method->getParent()),
+                                        .kind = ir::VariableKind::Parameter});
   for (const clang::ParmVarDecl *parameter : declaration.parameters())
     self.declare(*parameter, ir::VariableKind::Parameter);
 

@@ -228,6 +228,7 @@ ir::Register FunctionLowering::binary(llvm::StringRef operation, const clang::Ex
   if (!left.getType()->isPointerType() && !source.isNull() && source->isPointerType())
     out_.value(Op::Lost, where, {value});
   const Place target = place(left);
+  if (target.kind != Place::Kind::Variable || target.scope != 0) handOverWhole(right);
   if (operation == "=")
     value = converted(value, left.getType(), right);
   else
@@ -291,7 +292,12 @@ ir::Register FunctionLowering::allocation(const clang::CXXNewExpr &node) {
   const bool plain = node.isArray() || type->isArithmeticType() ||
                      (record && record->hasDefinition() && !record->hasUserDeclaredConstructor() &&
                       !record->hasUserDeclaredDestructor() && record->getNumBases() == 0);
-  if (!plain && node.getNumPlacementArgs() == 0) {
+  const auto *tag = node.getNumPlacementArgs() == 1
+                        ? dyn_cast<clang::DeclRefExpr>(&stripped(*node.getPlacementArg(0)))
+                        : nullptr;
+  const bool isPlaced =
+      node.getNumPlacementArgs() > 0 && !(tag && tag->getNameInfo().getAsString() == "nothrow");
+  if (!plain && !isPlaced) {
     const Register made = initialValue(type, node.getInitializer(), where);
     if (module_.isClass(module_.typeName(type)) && !leavesSolePointer(node)) return made;
     const bool isDerived = record && needsOwnTypeToBeDeleted(*record);
@@ -299,7 +305,7 @@ ir::Register FunctionLowering::allocation(const clang::CXXNewExpr &node) {
     return out_.value(Op::Call, where, {out_.value(Op::Extern, where, {}, name), made});
   }
   const Register parts = unsupported(node);
-  if (node.getNumPlacementArgs() > 0) return parts;
+  if (isPlaced) return parts;
   return out_.value(Op::Call, where,
                     {out_.value(Op::Extern, where, {},
                                 Symbol(node.isArray() ? "operator new[]" : "operator new"))});

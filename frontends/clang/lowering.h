@@ -176,6 +176,8 @@ private:
   std::optional<Member> asMember(const clang::Expr &node) const;
   Register object(const Member &member, ir::Span where);
   Register self(ir::Span where);
+  /// For a value that leaves the function: if it is the address of a field, its block leaves too.
+  void handOverWhole(const clang::Expr &value);
   std::optional<Place> asPlace(const clang::Expr &node);
   Place place(const clang::Expr &node);
   Place variablePlace(const clang::ValueDecl &variable, ir::Span where);

@@ -120,6 +120,17 @@ std::optional<FunctionLowering::Place> FunctionLowering::asPlace(const clang::Ex
   return std::nullopt;
 }
 
+void FunctionLowering::handOverWhole(const clang::Expr &value) {
+  const auto *taken = dyn_cast<clang::UnaryOperator>(&stripped(value));
+  if (!taken || taken->getOpcode() != clang::UO_AddrOf) return;
+  const clang::Expr *whole = nullptr;
+  for (auto member = asMember(stripped(*taken->getSubExpr())); member && member->base;
+       member = asMember(*whole))
+    whole = &stripped(*member->base);
+  if (whole && isa<clang::DeclRefExpr>(whole) && whole->getType()->isPointerType())
+    out_.value(Op::Lost, span(value), {expression(whole)});
+}
+
 FunctionLowering::Place FunctionLowering::place(const clang::Expr &node) {
   if (auto found = asPlace(stripped(node))) return *found;
   return {.span = span(node), .base = expression(&node)};

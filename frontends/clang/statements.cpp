@@ -62,6 +62,7 @@ void FunctionLowering::statement(const clang::Stmt *node) {
   } else if (const auto *attempt = dyn_cast<clang::CXXTryStmt>(node)) {
     tryStatement(*attempt);
   } else if (const auto *exit = dyn_cast<clang::ReturnStmt>(node)) {
+    if (exit->getRetValue()) handOverWhole(*exit->getRetValue());
     out_.returnValue(exit->getRetValue() ? expression(exit->getRetValue()) : ir::kNone,
                      span(*node));
   } else if (const auto *jump = dyn_cast<clang::GotoStmt>(node)) {
