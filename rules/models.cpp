@@ -104,6 +104,7 @@ private:
       for (const toml::node &extent : *shape) model.shape.push_back(extent.value_or(0.0));
     if (model.effect == effect::kShip || model.effect == effect::kShipOnCall ||
         entry.contains("shipper")) {
+      if (!entry.contains("shipper")) fail(entry, "this effect needs a 'shipper', from [shippers]");
       const auto shipper = library_.shippers.find(text(entry, "shipper"));
       if (shipper == library_.shippers.end())
         fail(entry, fmt::format("unknown shipper '{}'", text(entry, "shipper")));

@@ -42,11 +42,31 @@ std::optional<ir::Span> exitStatement(const Leak &leak) {
   });
   if (!statement.is(Op::Return) || readsMemory || firstWord(textOf(exit)) != "return")
     return std::nullopt;
-  // As the only statement under an `if`, it would need braces.
-  const std::string_view before = trim(textOf(*exit.unit, {0, 0, exit.span.begin}));
-  return before.ends_with(';') || before.ends_with('{') || before.ends_with('}')
-             ? std::optional(exit.span)
-             : std::nullopt;
+  return exit.span;
+}
+
+/// `call` on a line of its own before the exit, or in braces with it if it stands alone under an
+/// `if`.
+std::vector<Edit> editsFor(const Leak &leak, ir::Span exit, const std::string &call) {
+  const ir::Unit &unit = *leak.exit.unit;
+  const SourceFile &file = sourceOf(unit);
+  const std::string_view before = trim(file.slice(0, exit.begin));
+  const std::optional<Layout> layout = layoutOf(unit, exit);
+  if (leak.loss != Leak::Loss::End &&
+      !(layout && (before.ends_with(';') || before.ends_with('{') || before.ends_with('}')))) {
+    const std::size_t end = file.text().find_first_not_of(' ', exit.end);
+    if (end == std::string_view::npos || file.text()[end] != ';') return {};
+    return {insertion(unit, exit.begin, fmt::format("{{ {}; ", call)),
+            insertion(unit, static_cast<std::uint32_t>(end + 1), " }")};
+  }
+  if (!layout) return {};
+  const std::string_view acquiring =
+      file.line(file.position(leak.acquisition.site().span.begin).row);
+  const std::string_view indent = leak.loss == Leak::Loss::End
+                                      ? acquiring.substr(0, acquiring.find_first_not_of(" \t"))
+                                      : layout->indent;
+  const auto lineStart = static_cast<std::uint32_t>(exit.begin - layout->indent.size());
+  return {insertion(unit, lineStart, fmt::format("{}{};{}", indent, call, layout->lineEnd))};
 }
 
 } // namespace
@@ -56,28 +76,19 @@ std::vector<Fix> releaseFixes(const Leak &leak) {
   if (leak.variable.empty() || leak.variable.view().find('@') != std::string_view::npos ||
       leak.wrapped || leak.exit.function->span.file != 0 || leak.acquisition.steps.size() != 1)
     return {};
-  const ir::Unit &unit = *leak.exit.unit;
   const std::optional<ir::Span> exit = exitStatement(leak);
-  const std::optional<Layout> layout = exit ? layoutOf(unit, *exit) : std::nullopt;
-  if (!exit || !layout || !isInScope(leak, exit->begin)) return {};
-
-  const SourceFile &file = sourceOf(unit);
-  const std::string_view acquiring =
-      file.line(file.position(leak.acquisition.site().span.begin).row);
-  const std::string_view indent = leak.loss == Leak::Loss::End
-                                      ? acquiring.substr(0, acquiring.find_first_not_of(" \t"))
-                                      : layout->indent;
+  if (!exit || !isInScope(leak, exit->begin)) return {};
   const std::string call = release.starts_with("delete")
                                ? fmt::format("{} {}", release, leak.variable.view())
                                : fmt::format("{}({})", release, leak.variable.view());
-  const auto lineStart = static_cast<std::uint32_t>(exit->begin - layout->indent.size());
+  std::vector<Edit> edits = editsFor(leak, *exit, call);
+  if (edits.empty()) return {};
   return {{.claim = {.kind = proof::Claim::Kind::Release,
                      .function = leak.exit.function->span,
                      .place = *exit,
                      .subjects = {leak.acquisition.site().span}},
            .message = fmt::format("add `{}`", call),
-           .edits = {
-               insertion(unit, lineStart, fmt::format("{}{};{}", indent, call, layout->lineEnd))}}};
+           .edits = std::move(edits)}};
 }
 
 } // namespace oomlint::rules

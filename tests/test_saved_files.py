@@ -71,6 +71,44 @@ class SavedFiles(unittest.TestCase):
                     (self.folder / "à b.cu").write_bytes(arrange(CUDA).encode(codec))
                     self.assertEqual(self.positions(), [(3, 23)])
 
+    def test_utf16_is_included_and_fixed(self):
+        for codec in "utf-16-le", "utf-16-be":
+            with self.subTest(codec):
+                header = "\ufeff#define TAKE(p, n) cudaMalloc(&p, n)\n"
+                (self.folder / "take.h").write_bytes(header.encode(codec))
+                source = '#include "take.h"\n' + CUDA.replace("cudaMalloc(&p", "TAKE(p")
+                (self.folder / "a.cu").write_text(source)
+                self.assertEqual([row for row, _ in self.positions("a.cu")], [4])
+                file, text = self.folder / "b.cu", "\ufeff" + CUDA
+                file.write_bytes(text.encode(codec))
+                self.run_check("--fix", "--unsafe-fixes", "b.cu")
+                fixed = text.replace("    return", "    cudaFree(p);\n    return")
+                self.assertEqual(file.read_bytes(), fixed.encode(codec))
+
+    def test_a_config_in_utf16_is_named(self):
+        (self.folder / "a.py").touch()
+        (self.folder / "pyproject.toml").write_text("[tool.oomlint]\n", "utf-16")
+        run = self.run_check()
+        self.assertEqual(run.returncode, 2)
+        self.assertIn(b"pyproject.toml: it is UTF-16", run.stderr)
+
+    def test_a_compile_database_from_another_folder_with_an_options_file(self):
+        (self.folder / "a.cu").write_text(f"#ifdef WANTED\n{CUDA}#endif\n")
+        entry = {"directory": "/built/here", "file": "a.cu", "command": "nvcc -optf flags a.cu"}
+        (self.folder / "compile_commands.json").write_text(json.dumps([entry]))
+        self.assertIn(b"flags, which is missing", self.run_check().stderr)
+        for codec in "utf-8", "utf-8-sig", "utf-16":
+            with self.subTest(codec):
+                (self.folder / "flags").write_text("-DWANTED\r\n", codec)
+                self.assertEqual(self.positions(), [(4, 23)])
+
+    def test_patch_applies_the_diff_of_a_name_with_a_blank(self):
+        file, text = self.folder / "my net.py", PYTHON.format("utf-8", name="é")
+        file.write_text(text)
+        diff = subprocess.run([OOMLINT, "check", "--diff"], cwd=self.folder, capture_output=True)
+        subprocess.run(["patch", "-p0"], cwd=self.folder, input=diff.stdout, check=True)
+        self.assertEqual(file.read_text(), text.replace("(loss)", "(loss.detach())"))
+
     def test_a_codec_for_syntax_is_read_as_utf8(self):
         (self.folder / "a.py").write_bytes(PYTHON.format("future_fstrings", name="é").encode())
         self.assertEqual([row for row, _ in self.positions()], [7])

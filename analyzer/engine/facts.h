@@ -57,6 +57,7 @@ public:
   std::vector<Site> selfContained;
   std::vector<Site> abandoned;  ///< Entry points that ran out of steps.
   std::vector<Site> summarized; ///< Calls that mattered, and that a limit kept from being followed.
+  std::vector<const ir::Unit *> damaged; ///< They hold a callee that could not be parsed.
   std::vector<std::shared_ptr<const ir::Unit>> units; ///< Keeps every Site valid.
 
 private:

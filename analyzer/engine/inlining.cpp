@@ -90,6 +90,8 @@ Inlining::Choice Inlining::choose(const State &state, ObjectId function, const C
     return {.follows = !unit.withBody(code).damaged};
   if (engine_.entryIsTest && engine_.steps > kTestSteps) return {};
   const std::uint32_t weight = Summaries::weightOf(unit, code);
+  if (code.damaged && std::ranges::count(engine_.facts.damaged, &unit) == 0)
+    engine_.facts.damaged.push_back(&unit);
   // Of a decorator only the wrapper counts. One that makes none registers or documents.
   if (code.damaged || (decorating_ && weight >= Summaries::kHeavy && !unit.hasNested(code)))
     return {};

@@ -9,8 +9,8 @@
 
 namespace oomlint::engine {
 
-/// A map that is cheap to copy and to walk in order. Nearly all are one short sorted vector. A large
-/// one is cut into such runs, which its copies share, so that a change costs only one run.
+/// A map that is cheap to copy and to walk in order. Nearly all are one short sorted vector. A
+/// large one is cut into such runs, which its copies share, so that a change costs only one run.
 template <typename Key, typename Mapped>
 class SortedMap {
   using Entry = std::pair<Key, Mapped>;

@@ -37,7 +37,7 @@ struct Heap {
 /// The abstract machine at one point, for a set of paths that no domain keeps apart.
 struct State {
   Heap heap;
-  std::vector<Register> registers; ///< Of the current function only.
+  std::vector<Register> registers;   ///< Of the current function only.
   SortedMap<ObjectId, bool> assumed; ///< The truth of unknown values, from the branches taken.
   std::array<Shared<std::any>, StateParts::kMost> parts;
   bool alive = true;

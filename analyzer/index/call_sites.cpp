@@ -33,7 +33,8 @@ std::vector<CallSite> callsNamed(const ir::Unit &unit, Symbol name) {
 std::vector<CallSite> callsOfFunctor(const ir::Unit &unit, Symbol type) {
   std::vector<CallSite> found;
   for (const ir::Function *caller : unit.allFunctions()) {
-    if (!caller->isCallable() || std::ranges::count(caller->variables, type, &ir::Variable::type) == 0)
+    if (!caller->isCallable() ||
+        std::ranges::count(caller->variables, type, &ir::Variable::type) == 0)
       continue;
     for (const ir::Block &block : caller->blocks)
       for (const ir::Instruction &use : block.instructions)

@@ -66,6 +66,29 @@ bool Index::mayCallExtension(const std::string &file, std::string_view function,
   });
 }
 
+std::vector<std::string> Index::unreadableImports(const std::set<std::string> &files) {
+  std::vector<bool> isSeen(summaries_.size());
+  std::vector<FileId> work;
+  for (const std::string &file : files)
+    if (const FileId id = summaries_.find(file); id != kNoFile) {
+      isSeen[id] = true;
+      work.push_back(id);
+    }
+  std::vector<std::string> unreadable;
+  while (!work.empty() && work.size() < summaries_.size()) {
+    const FileId importer = work.back();
+    work.pop_back();
+    for (const Import &import : summaries_.of(importer).imports) {
+      if (isSeen[import.file]) continue;
+      isSeen[import.file] = true;
+      work.push_back(import.file);
+      if (!summaries_.error(import.file).empty())
+        unreadable.push_back(summaries_.path(import.file));
+    }
+  }
+  return unreadable;
+}
+
 std::set<std::string> Index::withUsers(std::set<std::string> files) {
   std::vector<FileId> used;
   for (const std::string &file : files)

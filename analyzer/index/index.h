@@ -49,6 +49,8 @@ public:
 
   // These need the outline of every file.
 
+  /// The files that these import, directly or not, and that could not be lowered.
+  std::vector<std::string> unreadableImports(const std::set<std::string> &files);
   /// The files themselves, and all whose analysis may run code of theirs.
   std::set<std::string> withUsers(std::set<std::string> files);
   /// All the other files that may import the file, directly or not, in any way. Nothing if there

@@ -127,11 +127,11 @@ struct Function {
   FunctionKind kind = FunctionKind::Function;
   FunctionId parent = kNone;
   Span span;
-  bool damaged = false;            ///< Parsed with errors, so it accuses nobody.
+  bool damaged = false; ///< Parsed with errors, so it accuses nobody.
   Variables variables;
-  std::vector<Symbol> lostNames;   ///< Mentioned by source text that did not reach the IR.
-  std::vector<Span> statements;    ///< In order: those that hold no other, for fixes to work on.
-  std::vector<Block> blocks;       ///< Starts at block 0. A declaration has none.
+  std::vector<Symbol> lostNames; ///< Mentioned by source text that did not reach the IR.
+  std::vector<Span> statements;  ///< In order: those that hold no other, for fixes to work on.
+  std::vector<Block> blocks;     ///< Starts at block 0. A declaration has none.
   std::uint32_t registerCount = 0;
   /// Its place in `Module::deferred`. Then all from `damaged` on is set only by Unit::withBody.
   std::uint32_t deferred = kNone;

@@ -131,6 +131,16 @@ def test_results_that_an_evaluation_keeps_are_projected_to_its_end(project):
     assert report["needed_bytes"] == pytest.approx(1000 * 40 * MB, rel=0.05)
 
 
+def test_a_large_result_that_goes_to_numpy_takes_no_memory_here(project):
+    program = """
+    import resource
+    train(loader(3, lambda index: 100))
+    assert torch.rand(2**30, device="cuda").cpu().numpy().shape == (2**30,)
+    assert resource.getrusage(resource.RUSAGE_SELF).ru_maxrss < 2**21  # in kB
+    """
+    assert fit_program(project, LOADING + program)["fits"] is True
+
+
 @pytest.mark.parametrize("batch", ["100000", "{batch}"])
 def test_no_batch_is_advised_for_a_job_that_a_leak_ends(project, batch):
     program = """

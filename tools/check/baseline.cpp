@@ -94,6 +94,12 @@ void Baseline::hideKnown(CheckResult &result) {
   });
 }
 
+void Baseline::keep(const std::vector<Finding> &findings) {
+  for (const Finding &finding : findings)
+    if (const auto entry = entries_.find(keyOf(finding)); entry != entries_.end())
+      ++entry->second.seen;
+}
+
 std::vector<Baseline> applyConfiguredBaselines(CheckResult &result) {
   std::vector<Baseline> baselines;
   for (const fs::path &file : result.baselines) {

@@ -12,6 +12,8 @@ public:
 
   /// Moves the known findings out of the result. Each entry hides as many as it has counted.
   void hideKnown(CheckResult &result);
+  /// After hideKnown(): these are not shown, but still there.
+  void keep(const std::vector<Finding> &findings);
   /// Drops what the last hideKnown() showed to be gone. Returns how many findings that is.
   std::size_t prune(const CheckResult &result);
   /// Adds the result's findings.

@@ -59,8 +59,9 @@ RuleSet rulesFor(const std::string &file, RuleSet rules, const Project &project,
                  const CheckOptions &options) {
   for (const auto &[pattern, selectors] : project.config.perFileIgnores) {
     IgnoreRules matcher;
-    matcher.add(options.config.file.empty() ? project.root.generic_string() : system::realPath("."),
-                pattern);
+    matcher.addSetting(options.config.file.empty() ? project.root.generic_string()
+                                                   : system::realPath("."),
+                       pattern);
     for (fs::path path = file; path.has_relative_path(); path = path.parent_path())
       if (matcher.ignores(path.generic_string(), path != file)) subtract(rules, selectors);
   }

@@ -12,6 +12,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <ranges>
 #include <unordered_set>
 
 namespace oomlint {
@@ -41,11 +42,7 @@ public:
     while (analyzeAll(filesThatMayRefute())) {
     }
 
-    for (const auto &[path, file] : results_) {
-      if (named_.contains(path) || file->internalError)
-        std::ranges::copy(file->problems, std::back_inserter(result.problems));
-      result.internalError |= file->internalError;
-    }
+    addProblems(result);
     std::vector<Finding> findings;
     std::vector<Finding> echoes;
     for (Finding &candidate : resolvedCandidates()) {
@@ -73,6 +70,24 @@ public:
   }
 
 private:
+  /// Those of the named files, and of the files that they need.
+  void addProblems(CheckResult &result) const {
+    std::map<std::string, Problem> ofImports;
+    for (const std::string &path : index_.unreadableImports(named_))
+      ofImports.try_emplace(path, Problem{path, index_.error(path)});
+    for (const auto &[path, file] : results_) {
+      result.internalError |= file->internalError;
+      if (!named_.contains(path) && !file->internalError) continue;
+      for (const Problem &problem : file->problems)
+        if (problem.path == path)
+          result.problems.push_back(problem);
+        else
+          ofImports.try_emplace(problem.path, problem);
+    }
+    for (const Problem &own : result.problems) ofImports.erase(own.path);
+    std::ranges::copy(std::views::values(ofImports), std::back_inserter(result.problems));
+  }
+
   std::vector<Finding> resolvedCandidates() const {
     Callers callers;
     for (const auto &[path, file] : results_) callers.add(path, file->callers);

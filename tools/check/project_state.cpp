@@ -31,6 +31,22 @@ void addProblem(FileResult &result, const ir::Unit &unit, ir::Span where, std::s
   result.problems.push_back({unit.path(), std::move(cause), at.row, at.cell, at.fileRow, isDamage});
 }
 
+/// One mistake often causes several errors, so only the first is worth naming.
+void addDamage(FileResult &result, const ir::Unit &unit, bool isOwn) {
+  const std::vector<ir::Gap> gaps = unit.gapsIn(unit.allFunctions());
+  if (gaps.empty()) return;
+  const std::string more = gaps.size() > 1 ? fmt::format(" (and {} more)", gaps.size() - 1) : "";
+  addProblem(result, unit, gaps[0].span, gaps[0].cause + more, isOwn);
+}
+
+/// That of the other modules, where it may have cost this analysis something.
+void addDamageOfImports(FileResult &result, const ir::Unit &own, const engine::Facts &facts) {
+  for (const auto &unit : facts.units)
+    if (unit->path() != own.path() &&
+        (std::ranges::count(facts.damaged, unit.get()) > 0 || !unit->gapsIn({}).empty()))
+      addDamage(result, *unit, false);
+}
+
 } // namespace
 
 ProjectState::ProjectState(fs::path root, Config config, std::vector<std::string> files,
@@ -160,18 +176,13 @@ void ProjectState::analyzeInto(FileResult &result, const std::string &path, Memo
   RecordingModules modules(modules_, index_, memo.inputs);
   index_.prepare(path, index::Detail::Complete);
   for (const auto &unit : python ? std::vector{modules_.lower(path, true)} : native_->lower(path)) {
-    const std::vector<const ir::Function *> functions = unit->allFunctions();
-    // One mistake often causes several errors, so only the first is worth naming.
-    if (const std::vector<ir::Gap> gaps = unit->gapsIn(functions); !gaps.empty())
-      addProblem(result, *unit, gaps[0].span,
-                 gaps[0].cause +
-                     (gaps.size() > 1 ? fmt::format(" (and {} more)", gaps.size() - 1) : ""),
-                 true);
+    addDamage(result, *unit, true);
     if (!relevant) continue;
     engine::Facts facts = engine::analyze(
         unit, python ? static_cast<engine::Program &>(modules) : *native_, project_.library,
         {engine::installDomains, !python || memo.mayUseAutograd, project_.config.rules.explains,
          rootText_});
+    if (python) addDamageOfImports(result, *unit, facts);
     // Once the file's own budget is spent, all further entry points are given up.
     constexpr std::size_t kMostNamed = 10;
     for (const engine::Site &entry : facts.abandoned | std::views::take(kMostNamed))

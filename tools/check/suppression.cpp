@@ -18,13 +18,19 @@ std::vector<Suppressions::Directive> &Suppressions::directivesOf(const SourceFil
     const std::string_view before = text.substr(0, text.substr(0, at).find_last_not_of(" \t") + 1);
     std::string_view rest = text.substr(at + kMarker.size());
     rest = trim(rest.substr(0, rest.find_first_of("\r\n")));
-    const bool forFile = rest.starts_with("file-ignore[");
-    const std::size_t close = rest.find(']');
-    if (!(before.ends_with('#') || before.ends_with("//")) ||
-        !(forFile || rest.starts_with("ignore[")) || close == std::string_view::npos)
+    const bool forFile = rest.starts_with("file-ignore");
+    const std::string_view verb =
+        rest.substr(0, std::string_view(forFile ? "file-ignore" : "ignore").size());
+    if (!(before.ends_with('#') || before.ends_with("//") || before.ends_with("/*")) ||
+        !verb.ends_with("ignore"))
       continue;
-    const std::size_t open = rest.find('[') + 1;
-    for (const std::string_view item : split(rest.substr(open, close - open), ',')) {
+    rest = trim(rest.substr(verb.size()));
+    const std::size_t close = rest.find(']');
+    if (!rest.starts_with('[') || close == std::string_view::npos) {
+      known->second.push_back({"", static_cast<std::uint32_t>(verb.data() - text.data()), 0});
+      continue;
+    }
+    for (const std::string_view item : split(rest.substr(1, close - 1), ',')) {
       const std::string_view name = trim(item);
       if (name.empty()) continue;
       const auto offset = static_cast<std::uint32_t>(name.data() - text.data());
@@ -65,6 +71,12 @@ std::vector<Finding> Suppressions::unusedIn(const std::shared_ptr<const SourceFi
     const bool exists = std::ranges::count(names, directive.rule) > 0;
     if (directive.used || directive.rule == kRule || (exists && !rulesRun.contains(directive.rule)))
       continue;
+    std::string message = "this comment names no rule, as `ignore[RULE]` does, so it hides nothing";
+    if (exists)
+      message = fmt::format("this comment hides no '{}' finding", directive.rule);
+    else if (!directive.rule.empty())
+      message =
+          fmt::format("there is no rule '{}'{}", directive.rule, suggestion(directive.rule, names));
     notes.push_back(
         {.rule = kRule,
          .kind = Symbol(exists ? "unused" : "unknown-rule"),
@@ -73,9 +85,7 @@ std::vector<Finding> Suppressions::unusedIn(const std::shared_ptr<const SourceFi
          .severity = rank({}, reasons),
          .location = {file, directive.offset,
                       directive.offset + static_cast<std::uint32_t>(directive.rule.size())},
-         .message = exists ? fmt::format("this comment hides no '{}' finding", directive.rule)
-                           : fmt::format("there is no rule '{}'{}", directive.rule,
-                                         suggestion(directive.rule, names)),
+         .message = std::move(message),
          .help = "remove it"});
   }
   return notes;

@@ -81,7 +81,7 @@ public:
     if (result.files.empty() && result.problems.empty() && !result.anyExcluded)
       remark("warning: no Python, C, C++ or CUDA files found\n");
     // The cause of exit code 2 is always given.
-    if (isFailure || !command_.quiet) fmt::print(stderr, "{}", report::problems(result));
+    if (isFailure || !command_.silent) fmt::print(stderr, "{}", report::problems(result));
 
     bool written = true;
     if (command_.diff) {
@@ -108,11 +108,19 @@ private:
     if (!command_.quiet) fmt::print(stderr, "{}", text);
   }
 
+  bool updatesBaseline() const { return !command_.writeBaseline.empty() || command_.pruneBaseline; }
+
   void hideKnown(CheckResult &result) {
+    const auto tail = std::ranges::stable_partition(result.findings, [&](const Finding &finding) {
+      return finding.severity >= command_.options.minSeverity;
+    });
+    const std::vector<Finding> unwanted(tail.begin(), tail.end());
+    result.findings.erase(tail.begin(), tail.end());
     if (!command_.baseline.empty() || !command_.writeBaseline.empty())
       baselines_.front().hideKnown(result);
     else if (!command_.noBaseline)
       baselines_ = applyConfiguredBaselines(result);
+    for (Baseline &baseline : baselines_) baseline.keep(unwanted);
   }
 
   FixResult checkAndFix() {
@@ -120,6 +128,8 @@ private:
     CheckOptions options = command_.options;
     if (system::isTerminal(stderr) && !command_.quiet)
       options.progress = [&](std::size_t done, std::size_t total) { progress.update(done, total); };
+    // A finding that is merely below --min-severity is not gone, and keeps its entry.
+    if (updatesBaseline()) options.minSeverity = Severity::Note;
     options.filter = [&](CheckResult &result) {
       hideKnown(result);
       if (changes_)
@@ -154,7 +164,7 @@ private:
   }
 
   void updateBaseline(CheckResult &result) {
-    if (command_.writeBaseline.empty() && !command_.pruneBaseline) return;
+    if (!updatesBaseline()) return;
     std::size_t gone = 0;
     for (Baseline &baseline : baselines_) gone += baseline.prune(result);
     if (command_.pruneBaseline) {

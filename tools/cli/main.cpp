@@ -83,8 +83,9 @@ void describeCheck(CLI::App &app, CheckCommand &command) {
   app.add_flag("--diff", command.diff, "Print what --fix would change, and write nothing");
   app.add_flag("--strict", options.strict,
                "Parse every file, and exit with 2 if one is not fully analysed");
-  app.add_flag("!--no-prefilter", options.prefilter,
-               "Skip no file of the project; the findings are the same");
+  app.add_flag_callback(
+      "--no-prefilter", [&options] { options.prefilter = false; },
+      "Skip no file of the project; the findings are the same");
   CLI::Option *isolated =
       app.add_flag("--isolated", options.config.isolated, "Ignore config files");
   app.add_option_function<std::string>(
@@ -126,7 +127,7 @@ void describeCheck(CLI::App &app, CheckCommand &command) {
   app.add_flag("--exit-non-zero-on-fix", command.exitNonZeroOnFix,
                "Exit with 1 if a file was fixed");
   describeCache(app, options.cacheFolder);
-  app.add_flag("-q,--quiet", command.quiet, "Print the findings, and nothing else");
+  app.add_flag("-q,--quiet", command.quiet, "Print the findings, with no summary");
   app.add_flag_callback(
       "-s,--silent", [&command] { command.silent = command.quiet = true; },
       "Print nothing; the exit code tells the result");
@@ -220,7 +221,7 @@ std::vector<CommandWords> describeCommands(CLI::App &app) {
         for (const std::string_view choice :
              split(std::string_view(type).substr(open + 1, type.find('}') - open - 1), ','))
           words.choices.emplace_back(choice);
-      if (type.starts_with("RULE") || type == "NAME")
+      if (type.starts_with("RULE"))
         for (const rules::Rule &rule : rules::all()) words.choices.emplace_back(rule.name);
       commands.back().options.push_back(std::move(words));
     }
@@ -245,7 +246,7 @@ int run(int argc, char **argv) {
   describeFit(*fit, fitCommand);
   std::string ruleName;
   CLI::App *rule = app.add_subcommand("rule", "Explain a rule, or list all rules");
-  rule->add_option("name", ruleName, "The rule")->type_name("NAME");
+  rule->add_option("name", ruleName, "The rule")->type_name("RULE");
   CLI::App *serve =
       app.add_subcommand("server", "Run the language server on standard input and output");
   serve->add_flag("--stdio")->description("Accepted, since some editors pass it");

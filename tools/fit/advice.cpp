@@ -10,6 +10,7 @@ namespace {
 
 constexpr double kLargeShare = 0.2;
 constexpr std::int64_t kLeastVocabulary = 10'000;
+constexpr const char *kReduceResults = "Reduce each batch's results, or move them to the host.";
 
 bool isLogits(const replay::Allocation &tensor) {
   return tensor.kind == "activations" && tensor.shape.size() > 1 &&
@@ -36,7 +37,9 @@ void adviseOnActivations(const Outcome &outcome, std::vector<std::string> &advic
     advice.emplace_back(
         "Attention keeps its whole matrix of scores. Use scaled_dot_product_attention, "
         "and on a T4 or V100 float16: they have no fused kernel for bfloat16.");
-  if (outcome.batch != 1)
+  if (pool.peakPhase == "eval" && outcome.figures.pile > outcome.figures.limit)
+    advice.emplace_back(kReduceResults);
+  else if (outcome.batch != 1)
     advice.emplace_back(pool.peakPhase == "eval"
                             ? "Evaluate with a smaller batch, under torch.no_grad()."
                             : "Use a smaller batch, and accumulate gradients. With {batch} in the "
@@ -59,7 +62,7 @@ std::vector<std::string> adviceFor(const Outcome &outcome) {
   if (outcome.isFilledByGrowth)
     return {"Stop the growth first: a smaller batch or a larger card would only put off the end."};
   if (!outcome.overflows()) return {};
-  if (!figures.overflow) return {"Reduce each batch's results, or move them to the host."};
+  if (!figures.overflow) return {kReduceResults};
   const auto isLarge = [&](double bytes) { return bytes > kLargeShare * pool.peak; };
   const auto largest = std::ranges::max_element(pool.atPeak);
   std::vector<std::string> advice{fmt::format(

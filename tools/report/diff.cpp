@@ -66,7 +66,9 @@ std::string hunk(std::span<const Line> lines) {
 
 std::string unifiedDiff(const std::string &path, std::string_view before, std::string_view after) {
   const std::vector<Line> lines = align(linesOf(before), linesOf(after));
-  std::string out = fmt::format("--- {0}\n+++ {0}\n", printable(displayPath(path)));
+  std::string name = printable(displayPath(path));
+  if (name.find(' ') != std::string::npos) name += '\t'; // or `patch` ends it at the blank
+  std::string out = fmt::format("--- {0}\n+++ {0}\n", name);
   for (std::size_t first = 0; first < lines.size(); ++first) {
     if (lines[first].mark == ' ') continue;
     std::size_t last = first;

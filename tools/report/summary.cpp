@@ -32,7 +32,7 @@ std::string problems(const CheckResult &result) {
   out += fmt::format(
       "warning: {} left out: {}\n",
       counted(result.leftOut.size(), "C, C++ or CUDA file was", "C, C++ or CUDA files were"),
-      NativeFiles::kHowToInstall);
+      printable(NativeFiles::whyNoFrontend()));
   for (const std::string &path : result.leftOut)
     out += fmt::format("  {}\n", printable(displayPath(path)));
   return out;
@@ -41,7 +41,7 @@ std::string problems(const CheckResult &result) {
 std::vector<Problem> allProblems(const CheckResult &result) {
   std::vector<Problem> all = result.problems;
   for (const std::string &path : result.leftOut)
-    all.push_back({path, std::string(NativeFiles::kHowToInstall)});
+    all.push_back({path, NativeFiles::whyNoFrontend()});
   return all;
 }
 

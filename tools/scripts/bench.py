@@ -109,37 +109,17 @@ def compare(tree: Path, files: list[Path], runs: int, peer: list[str] | None) ->
     ]
 
 
-def scaling(source: Path, scratch: Path, runs: int) -> None:
-    def cost(name: str) -> Cost:
-        return median(measure(COLD, scratch / name) for _ in range(runs))
-
-    script = (ROOT / "tests/examples/train.py").read_text()
-    for times in 1, 10:
-        for copy in range(times):
-            copy_project(source, scratch / f"files{times}" / str(copy))
-        (scratch / f"length{times}").mkdir()
-        parts = (script.replace("def ", f"def f{part}_") for part in range(100 * times))
-        (scratch / f"length{times}/train.py").write_text("".join(parts))
-    few, many = cost("files1"), cost("files10")
-    print(f"\n10 × {source.name}: {many.cpu / few.cpu:.1f} × the CPU time, {many.megabytes:.0f} MB")
-    print(
-        f"10 × one file's length: {cost('length10').cpu / cost('length1').cpu:.1f} × the CPU time"
-    )
-
-
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folders", nargs="*", type=Path, help="the default is the pinned packages")
     parser.add_argument("--runs", type=int, default=3, help="the median of these is shown")
     parser.add_argument("--no-peer", action="store_true", help="leave out the slow torch-preflight")
-    parser.add_argument("--no-scaling", action="store_true", help="do not run ten copies of a tree")
     args = parser.parse_args()
 
     WORK.mkdir(parents=True, exist_ok=True)
     folders = args.folders or [download(package) for package in PACKAGES]
-    sizes = {folder: len(list(folder.rglob("*.py"))) for folder in folders}
-    for folder, size in sizes.items():
-        if not size:
+    for folder in folders:
+        if not any(folder.rglob("*.py")):
             sys.exit(f"{folder}: no Python files found")
     peer = None if args.no_peer else install_peer()
     print("| Tree | Files | Ruff's CPU | oomlint | torch-preflight ", end="")
@@ -150,9 +130,6 @@ def main() -> None:
             cells = compare(tree, copy_project(folder, tree), args.runs, peer)
         print(f"| {folder.resolve().name} | {' | '.join(cells)} |", flush=True)
     print(f"\nFor one file: the median, the worst, and how many are within {GOAL} ×.")
-    if not args.no_scaling:
-        with tempfile.TemporaryDirectory(dir=WORK) as scratch:
-            scaling(min(folders, key=sizes.__getitem__).resolve(), Path(scratch), args.runs)
 
 
 if __name__ == "__main__":

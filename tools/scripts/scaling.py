@@ -93,7 +93,9 @@ SHAPES = {
     "file: syntax error": file(100_000, "a = = 1\n", "a@ = f(@)\n"),
     "file: C++ functions": file(20_000, "", LEAK, name="a.cu"),
     "file: C++ variables": file(20_000, "void f() {\n", "int a@ = g(@);\n", "}", "a.cu"),
-    "file: C++ blocks": file(2_000, "void f() {\n", "void *a@ = malloc(8); free(a@);\n", "}", "a.c"),
+    "file: C++ blocks": file(
+        2_000, "void f() {\n", "void *a@ = malloc(8); free(a@);\n", "}", "a.c"
+    ),
     "cells: plain": notebook(20_000, "!ls\na@ = f(@)\nprint(a@)"),
     "cells: training loops": notebook(2_000, LOOP),
     "cells: functions": notebook(10_000, TRAIN),
@@ -112,7 +114,17 @@ def measure(oomlint: str, tree: Tree, runs: int) -> Cost:
 
     def once(folder: str) -> Cost:
         # A child of this process would start with this one's peak.
-        command = ["time", "--format=%M", oomlint, "check", "--no-cache", "--exit-zero", "-j1", "-o", os.devnull]
+        command = [
+            "time",
+            "--format=%M",
+            oomlint,
+            "check",
+            "--no-cache",
+            "--exit-zero",
+            "-j1",
+            "-o",
+            os.devnull,
+        ]
         with subprocess.Popen(
             command, cwd=folder, stderr=subprocess.PIPE, text=True, preexec_fn=cap
         ) as child:

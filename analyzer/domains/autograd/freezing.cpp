@@ -148,9 +148,9 @@ bool Freezing::mayBeFrozen(ObjectId network) {
   // Where the network was found: in a variable of a caller, or in a field.
   if (const Object &home = object(object(network).parent); !object(network).name.empty())
     used.insert({home.kind == ObjectKind::Frame || home.kind == ObjectKind::Module
-                        ? home.function
-                        : object(home.type).function,
-                    object(network).name});
+                     ? home.function
+                     : object(home.type).function,
+                 object(network).name});
   return std::ranges::any_of(
       used, [&](const Access &each) { return freezes(own, each) || freezes(entry, each); });
 }

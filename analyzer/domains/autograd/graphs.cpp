@@ -340,8 +340,7 @@ bool Graphs::accumulatesGradients(LoopId loop) const {
 
 void Graphs::onGradientsCleared(bool surely) {
   if (surely) sureClearings_.emplace(engine_.frame->context, engine_.loop());
-  for (const ActiveLoop &loop : engine_.loops)
-    clearingLoops_.add(loop.id);
+  for (const ActiveLoop &loop : engine_.loops) clearingLoops_.add(loop.id);
 }
 
 void Graphs::concludeGradients() {

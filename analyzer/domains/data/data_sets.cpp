@@ -333,9 +333,8 @@ void DataSets::onResult(const State &state, const ir::Instruction &instruction, 
     if (instruction.name != container::kString) return;
     break;
   case ir::Op::Next:
-    if (capped_.empty() || std::ranges::none_of(world_.objectsOf(operand(0)), [&](ObjectId id) {
-          return capped_.contains(id);
-        }))
+    if (capped_.empty() || std::ranges::none_of(world_.objectsOf(operand(0)),
+                                                [&](ObjectId id) { return capped_.contains(id); }))
       break;
     result[kListed] = false;
     return;

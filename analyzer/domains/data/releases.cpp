@@ -278,8 +278,7 @@ bool Releases::holds(const State &state, const Value &holder, const Drop &drop) 
     for (const ObjectId id : world_.objectsOf(inner)) {
       const auto keeper = kept_.find(id);
       found |= byIdentity && (id == target || (keeper != kept_.end() && keepsAll(keeper->second)));
-      doubtful |=
-          domain_.insertions.isEverEmptied(id) || filledSometimes_.contains(id);
+      doubtful |= domain_.insertions.isEverEmptied(id) || filledSometimes_.contains(id);
     }
   });
   return found && !doubtful;

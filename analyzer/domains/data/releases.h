@@ -59,9 +59,9 @@ private:
 
   std::vector<Drop> pending_;
   std::vector<Recent> recent_;
-  GrowingSet filledSometimes_;      ///< Lists that get a network only under some condition.
-  GrowingSet loaded_;               ///< See hasWeights.
-  GrowingSet offloaded_;            ///< Networks that were moved to the host.
+  GrowingSet filledSometimes_;     ///< Lists that get a network only under some condition.
+  GrowingSet loaded_;              ///< See hasWeights.
+  GrowingSet offloaded_;           ///< Networks that were moved to the host.
   std::map<ObjectId, SetId> kept_; ///< Networks, by the object that keeps them.
 };
 

@@ -88,10 +88,10 @@ private:
   std::set<const ir::Function *> setters_;
   std::vector<Trace> traces_;
   std::set<const ir::Function *> handlers_; ///< A server calls these for each request.
-  GrowingSet graphFunctions_;                ///< Ops that run when they are called.
-  GrowingSet assignments_;                   ///< Ops that set variables.
-  GrowingSet sessions_;                      ///< Objects that were seen to run an op.
-  GrowingSet showingEntries_;                ///< The contexts of entry points that show figures.
+  GrowingSet graphFunctions_;               ///< Ops that run when they are called.
+  GrowingSet assignments_;                  ///< Ops that set variables.
+  GrowingSet sessions_;                     ///< Objects that were seen to run an op.
+  GrowingSet showingEntries_;               ///< The contexts of entry points that show figures.
   GrowingSet figures_;
   GrowingSet collected_;
   GrowingSet handedOn_;

@@ -1,6 +1,7 @@
 #include "project/config/config.h"
 
 #include "project/config/setting_values.h"
+#include "project/files/decoding.h"
 #include "support/input_error.h"
 #include "support/text.h"
 #include "system/system.h"
@@ -23,7 +24,8 @@ std::string read(const fs::path &file) {
   }
 }
 
-bool hasOwnTable(const std::string &pyproject) {
+bool hasOwnTable(std::string pyproject) {
+  std::erase(pyproject, '\0'); // so that a table in UTF-16 is refused, and not passed over
   if (!hasText(pyproject, "oomlint")) return false;
   try {
     return static_cast<bool>(toml::parse(pyproject).at_path("tool.oomlint"));
@@ -42,6 +44,8 @@ public:
 
   void run() {
     const std::string text = read(file_);
+    if (isUtf16(text))
+      throw InputError(fmt::format("{}: it is UTF-16; save it as UTF-8", file_.generic_string()));
     config_.text += text;
     toml::table document;
     try {
@@ -138,6 +142,9 @@ private:
         "extend-exclude",   "extend-select",    "ignore",  "include-dirs", "model",
         "per-file-ignores", "required-version", "select",  "severity",     "shippers",
         "size-threshold"};
+    if (key == "tool")
+      fail(key.source(),
+           "only pyproject.toml has [tool.oomlint]; here the settings stand at the top");
     if (std::ranges::count(kKeys, key.str()) == 0)
       fail(key.source(),
            fmt::format("unknown setting '{}'{}", key.str(), suggestion(key.str(), kKeys)));

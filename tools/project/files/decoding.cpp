@@ -40,14 +40,18 @@ std::string declaredEncoding(std::string_view text) {
 /// Empty if the bytes can be used as they are.
 std::string encodingOf(const std::string &path, std::string_view stored, Medium medium) {
   if (medium == Medium::EditorBuffer) return "";
-  const bool isUtf16 = stored.starts_with("\xFF\xFE") || stored.starts_with("\xFE\xFF");
-  if (isUtf16 && (path.ends_with(".py") || path.ends_with(".ipynb")))
+  if (isUtf16(stored) && (path.ends_with(".py") || path.ends_with(".ipynb")))
     throw InputError("it is UTF-16; save it as UTF-8");
-  if (isUtf16) return "UTF-16";
+  // With the order named, the mark stays part of the text, and no insertion gets one of its own.
+  if (isUtf16(stored)) return stored.starts_with('\xFF') ? "UTF-16LE" : "UTF-16BE";
   return path.ends_with(".py") || stored.starts_with("#!") ? declaredEncoding(stored) : "";
 }
 
 } // namespace
+
+bool isUtf16(std::string_view stored) {
+  return stored.starts_with("\xFF\xFE") || stored.starts_with("\xFE\xFF");
+}
 
 std::shared_ptr<const SourceFile> decodeStored(const std::string &path, std::string stored,
                                                Medium medium) {

@@ -9,6 +9,7 @@ namespace oomlint {
 /// An editor's buffer is in UTF-8, whatever encoding its text declares.
 enum class Medium : std::uint8_t { File, EditorBuffer };
 
+bool isUtf16(std::string_view stored);
 /// Throws InputError for what is not text, or not in the encoding that it declares.
 std::shared_ptr<const SourceFile> decodeStored(const std::string &path, std::string stored,
                                                Medium medium);

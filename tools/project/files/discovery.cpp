@@ -68,11 +68,12 @@ bool isEnvironment(const std::string &folder, const system::Listing &listing) {
 void addExcludes(IgnoreRules &rules, const ConfigChoice &choice, const fs::path &folder) {
   const fs::path base = folder.empty() ? fs::path(system::realPath(".")) : folder;
   if (folder.empty())
-    for (const std::string &pattern : choice.exclude) rules.add(base.generic_string(), pattern);
+    for (const std::string &pattern : choice.exclude)
+      rules.addSetting(base.generic_string(), pattern);
   const fs::path file = folder.empty() ? choice.file : choice.fileFor(folder);
   if (!file.empty() && folder.empty() != choice.file.empty())
     for (const std::string &pattern : readConfig(file).exclude)
-      rules.add(base.generic_string(), pattern);
+      rules.addSetting(base.generic_string(), pattern);
 }
 
 } // namespace
@@ -271,10 +272,21 @@ const IgnoredPaths *Discovery::ignoredIn(const std::string &repository) {
   return paths ? &*paths : nullptr;
 }
 
-bool Discovery::isExcluded(const fs::path &file) {
+const IgnoreRules &Discovery::excludesIn(const std::string &folder) {
+  if (const auto known = excludes_.find(folder); known != excludes_.end()) return known->second;
   IgnoreRules rules;
-  addExcludes(rules, choice_, {});
-  addExcludes(rules, choice_, rootOf(file.generic_string()));
+  // As in a walk, the folders up to the repository's top have their say.
+  if (const std::string parent = parentOf(folder);
+      parent == folder || oomlint::exists(below(folder, ".git")))
+    addExcludes(rules, choice_, {});
+  else
+    rules = excludesIn(parent);
+  addExcludes(rules, choice_, folder);
+  return excludes_[folder] = std::move(rules);
+}
+
+bool Discovery::isExcluded(const fs::path &file) {
+  const IgnoreRules &rules = excludesIn(parentOf(file.generic_string()));
   for (fs::path path = file; path.has_relative_path(); path = path.parent_path())
     if (rules.ignores(path.generic_string(), path != file)) return true;
   return false;

@@ -3,6 +3,7 @@
 #include "ir/ir.h"
 #include "project/config/config.h"
 #include "project/files/git_ignored.h"
+#include "project/files/ignore_rules.h"
 #include "system/system.h"
 
 #include <filesystem>
@@ -21,7 +22,7 @@ struct Problem {
   std::uint32_t row = 0;     ///< 0 if it concerns the whole file.
   std::uint32_t cell = 0;    ///< In a notebook; `row` then counts within it.
   std::uint32_t fileRow = 0; ///< Where that row is in the file.
-  bool isDamage = false;     ///< Some of its text could not be parsed.
+  bool isDamage = false;     ///< Some text of the checked file itself could not be parsed.
 
   auto operator<=>(const Problem &) const = default;
 };
@@ -78,6 +79,7 @@ private:
   const Tops &topsAround(const std::string &folder);
   /// The root of the project that the folder is in. Empty if nothing shows one.
   std::string treeAround(const std::string &folder);
+  const IgnoreRules &excludesIn(const std::string &folder);
   /// Null if Git cannot tell.
   const IgnoredPaths *ignoredIn(const std::string &repository);
 
@@ -86,6 +88,7 @@ private:
   std::string workingFolder_;
   std::set<std::string> commonFolders_; ///< Such as the home folder: they hold unrelated things.
   std::unordered_map<std::string, Tops> tops_;
+  std::unordered_map<std::string, IgnoreRules> excludes_;
   std::unordered_map<std::string, std::optional<IgnoredPaths>> ignored_;
   std::unordered_map<std::string, system::Listing> listings_;
   std::unordered_map<std::string, std::string> markedRoots_;

@@ -44,6 +44,14 @@ void IgnoreRules::add(std::string_view folder, std::string_view pattern) {
   rules_.push_back(std::move(rule));
 }
 
+void IgnoreRules::addSetting(std::string_view folder, std::string_view pattern) {
+  if (pattern.starts_with("./"))
+    pattern.remove_prefix(1);
+  else if (pattern.starts_with(std::string(folder) + '/'))
+    pattern.remove_prefix(folder.size());
+  add(folder, pattern);
+}
+
 void IgnoreRules::addLines(std::string_view folder, std::string_view text) {
   if (text.starts_with("\xEF\xBB\xBF")) text.remove_prefix(3);
   for (const std::string_view line : split(text, '\n')) add(folder, line);

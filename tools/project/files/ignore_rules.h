@@ -11,6 +11,8 @@ namespace oomlint {
 class IgnoreRules {
 public:
   void add(std::string_view folder, std::string_view pattern);
+  /// A pattern of oomlint's own settings, which may also be written as `./a.py` or in full.
+  void addSetting(std::string_view folder, std::string_view pattern);
   void addLines(std::string_view folder, std::string_view text);
   /// Whether the last pattern that matches this very path ignores it, if one matches. Parents are
   /// not considered.

@@ -1,5 +1,6 @@
 #include "project/native/compile_database.h"
 
+#include "project/files/decoding.h"
 #include "project/files/paths.h"
 #include "support/input_error.h"
 #include "support/scoped_value.h"
@@ -137,9 +138,10 @@ private:
   void readOptionsFile(const std::string &path) {
     if (std::ranges::count(flags_.optionsFiles, path) > 0) return;
     flags_.optionsFiles.push_back(path);
-    // It is made by the build, so a fresh checkout may lack it.
-    if (isFile(path))
-      readNested(splitCommand(system::readFile(path, kMaxOptionsFileBytes)), isNvcc_);
+    if (!isFile(path)) return;
+    const auto file =
+        decodeStored(path, system::readFile(path, kMaxOptionsFileBytes), Medium::File);
+    readNested(splitCommand(file->text().substr(file->lineStart(1))), isNvcc_);
   }
 
   const fs::path &folder_;
@@ -149,6 +151,42 @@ private:
   std::vector<Option> options_;
   BuildFlags flags_;
 };
+
+/// Where the project was when the database was made, if that was elsewhere, as in a container.
+std::string formerRoot(const nlohmann::json &entries, const fs::path &root) {
+  std::error_code ignored;
+  std::string best;
+  std::size_t longest = 0; // of the paths within the project, which is the least likely by chance
+  for (const nlohmann::json &entry : entries) {
+    const fs::path source =
+        fs::path(entry.at("directory").get<std::string>()) / entry.at("file").get<std::string>();
+    const std::string path = source.lexically_normal().string();
+    if (source.is_relative() ||
+        fs::weakly_canonical(source, ignored).string().starts_with((root / "").string()))
+      return "";
+    for (std::size_t slash = path.find('/', 1);
+         slash < path.size() && path.size() - slash > longest; slash = path.find('/', slash + 1)) {
+      if (!fs::is_regular_file(root / path.substr(slash + 1), ignored)) continue;
+      best = path.substr(0, slash);
+      longest = path.size() - slash;
+      break;
+    }
+  }
+  return best;
+}
+
+/// `word` is a path, or a flag with paths.
+std::string relocated(std::string word, const std::string &from, const std::string &to) {
+  for (std::size_t at = 0; !from.empty() && (at = word.find(from, at)) != std::string::npos;) {
+    const std::size_t end = at + from.size();
+    const std::size_t item = at == 0 ? 0 : word.find_last_of(",= ", at - 1) + 1;
+    const bool isWhole =
+        word.find('/', item) == at && (end == word.size() || word[end] == '/' || word[end] == ',');
+    if (isWhole) word.replace(at, from.size(), to);
+    at += isWhole ? to.size() : 1;
+  }
+  return word;
+}
 
 } // namespace
 
@@ -190,20 +228,23 @@ fs::path findCompileDatabase(const fs::path &root) {
   return {};
 }
 
-std::map<std::string, BuildFlags> readCompileDatabase(const fs::path &file) {
+std::map<std::string, BuildFlags> readCompileDatabase(const fs::path &file, const fs::path &root) {
   std::map<std::string, BuildFlags> database;
   try {
     const auto entries = nlohmann::json::parse(system::readFile(file, kMaxDatabaseBytes));
     if (!entries.is_array()) throw InputError("expected a list of commands");
+    const auto here = [from = formerRoot(entries, root), to = root.string()](std::string word) {
+      return relocated(std::move(word), from, to);
+    };
     for (const nlohmann::json &entry : entries) {
-      const fs::path folder = file.parent_path() / entry.at("directory").get<std::string>();
-      const auto words = entry.contains("arguments")
-                             ? entry.at("arguments").get<std::vector<std::string>>()
-                             : splitCommand(entry.at("command").get<std::string>());
+      const fs::path folder = file.parent_path() / here(entry.at("directory"));
+      auto words = entry.contains("arguments")
+                       ? entry.at("arguments").get<std::vector<std::string>>()
+                       : splitCommand(entry.at("command").get<std::string>());
+      std::ranges::transform(words, words.begin(), here);
       std::error_code ignored;
-      database.try_emplace(
-          fs::weakly_canonical(folder / entry.at("file").get<std::string>(), ignored).string(),
-          flagsOfCommand(words, folder));
+      database.try_emplace(fs::weakly_canonical(folder / here(entry.at("file")), ignored).string(),
+                           flagsOfCommand(words, folder));
     }
   } catch (const nlohmann::json::exception &error) {
     const std::string_view cause = error.what();

@@ -42,6 +42,13 @@ const fs::path &NativeFiles::frontend() {
   return path;
 }
 
+std::string NativeFiles::whyNoFrontend() {
+  if (const char *chosen = std::getenv("OOMLINT_CLANG"))
+    return fmt::format("oomlint-clang is not installed at '{}', which OOMLINT_CLANG names", chosen);
+  return "oomlint-clang is not installed; to get it, install LLVM 22's development packages (on "
+         "Debian, libclang-22-dev, llvm-22-dev and clang-22) and build oomlint again";
+}
+
 bool NativeFiles::isRelevant(const std::string &path) const {
   if (!isHeader(path)) return true;
   const auto source = sources_.read(path);
@@ -61,6 +68,7 @@ std::string_view NativeFiles::noteInputs(std::string_view output, const BuildFla
       input->second = system::stampOf(input->first).hash;
   };
   std::ranges::for_each(flags.optionsFiles, note);
+  std::ranges::for_each(flags.headersToDecode, note);
   for (std::size_t end = 0; (end = output.find('\0')) != std::string_view::npos;
        output.remove_prefix(end + 1))
     note(std::string(output.substr(0, end)));
@@ -71,7 +79,7 @@ std::shared_ptr<const ir::Unit> NativeFiles::runFrontend(const std::string &path
                                                          const std::string &host,
                                                          const BuildFlags &flags) {
   using End = system::ProcessResult::End;
-  if (frontend().empty()) throw InputError(std::string(kHowToInstall));
+  if (frontend().empty()) throw InputError(whyNoFrontend());
   std::vector<std::string> command{frontend().string(), path, "--stdin", "--list-inputs"};
   if (!host.empty()) command.push_back("--within=" + host);
   const auto source = sources_.read(path);
@@ -81,10 +89,14 @@ std::shared_ptr<const ir::Unit> NativeFiles::runFrontend(const std::string &path
   for (const std::string &header : flags.firstHeaders) command.push_back("--first=" + header);
 
   std::string input;
-  for (const auto &[header, stored] : sources_.overlays()) {
-    if (header == path || isPython(header)) continue;
-    command.push_back(fmt::format("--unsaved={}:{}", stored.size(), header));
-    input += stored;
+  std::map<std::string, std::string> texts;
+  for (const auto &[header, stored] : sources_.overlays())
+    if (header != path && !isPython(header)) texts[header] = stored;
+  for (const std::string &header : flags.headersToDecode)
+    if (header != path) texts[header] = sources_.read(header)->text();
+  for (const auto &[header, text] : texts) {
+    command.push_back(fmt::format("--unsaved={}:{}", text.size(), header));
+    input += text;
   }
   input += source->text();
 
@@ -107,6 +119,11 @@ std::shared_ptr<const ir::Unit> NativeFiles::runFrontend(const std::string &path
   if (crashed)
     module.gaps.insert(module.gaps.begin(),
                        {{}, "Clang crashed, so code that uses missing headers was skipped"});
+  // It is made by the build, so a fresh checkout may lack it.
+  for (const std::string &file : flags.optionsFiles)
+    if (std::error_code ignored; !fs::is_regular_file(file, ignored))
+      module.gaps.push_back(
+          {{}, fmt::format("its compile command names {}, which is missing", file)});
   std::vector<std::shared_ptr<const SourceFile>> files;
   files.reserve(module.files.size());
   for (const std::string &file : module.files)

@@ -23,9 +23,7 @@ public:
 
   /// Empty if it is not installed.
   static const std::filesystem::path &frontend();
-  static constexpr std::string_view kHowToInstall =
-      "oomlint-clang is not installed; to get it, install LLVM 22's development packages (on "
-      "Debian, libclang-22-dev, llvm-22-dev and clang-22) and build oomlint again";
+  static std::string whyNoFrontend();
 
   /// A source file always is; a header only if it speaks of acquiring something, or of a network.
   bool isRelevant(const std::string &path) const;

@@ -12,7 +12,8 @@ void NativeLinks::add(const ir::Unit &unit, const engine::Facts &facts) {
   for (const engine::Site &each : facts.selfContained) closed.insert(each.function);
   for (const ir::Function *function : unit.allFunctions()) {
     if (!function->isCallable() || function->isDeclaration() || function->span.file != 0) continue;
-    (closed.contains(function) ? selfContained : sharing).push_back(engine::LinkName::of(unit, *function));
+    (closed.contains(function) ? selfContained : sharing)
+        .push_back(engine::LinkName::of(unit, *function));
     ir::forEachExpression(unit, *function, [&](const ir::Expression &each) {
       if (each.is(ir::Op::Closure) && unit.function(each->number).isDeclaration() &&
           unit.controlFlow(*function).inLoop(each.block()))

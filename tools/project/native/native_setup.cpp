@@ -39,7 +39,7 @@ NativeSetup::NativeSetup(const fs::path &root, const Config &config,
     byFileName_.emplace(fs::path(path).filename().string(), path);
   const fs::path file =
       config.compileCommands.empty() ? findCompileDatabase(root) : config.compileCommands;
-  if (!file.empty()) database_ = readCompileDatabase(file);
+  if (!file.empty()) database_ = readCompileDatabase(file, root);
   // Headers of the toolkit and of frameworks take many seconds, and the models replace them.
   const auto isOutside = [&](const std::string &path) {
     return fs::path(path).is_absolute() && !isInside(path, root) &&
@@ -116,7 +116,9 @@ std::set<std::string> NativeSetup::followIncludes(const std::string &path,
     work.pop_back();
     std::shared_ptr<const SourceFile> source;
     try {
-      source = sources_.read(includer);
+      std::string stored = sources_.readStored(includer);
+      if (isUtf16(stored)) flags.headersToDecode.push_back(includer);
+      source = decodeStored(includer, std::move(stored), sources_.mediumOf(includer));
     } catch (const InputError &) {
       if (includer == path) throw;
       continue;

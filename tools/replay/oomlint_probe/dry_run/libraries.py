@@ -12,6 +12,7 @@ from ..training import Function, wrap
 from . import contents
 from .executor import GUESSED_VALUE
 
+MOST_GUESSED_BYTES = 2**26
 PAGED = "A paged optimizer's state is counted on the card, though CUDA can move it to the host."
 COMPILED = (
     "What torch.compile is given runs uncompiled. Compiling usually lowers the activations, and "
@@ -44,8 +45,10 @@ class Libraries:
         """These read the memory, past all operators."""
         if not contents.is_known(tensor):
             self.caveat(GUESSED_VALUE)
-            with torch._C._DisableTorchDispatch():
-                tensor = contents.with_values(tensor)
+            # A guess would take as much host memory as the real run does; untouched pages are zeros.
+            if tensor.numel() * tensor.element_size() < MOST_GUESSED_BYTES:
+                with torch._C._DisableTorchDispatch():
+                    tensor = contents.with_values(tensor)
         return export(tensor, *args, **kwargs)
 
     def _compile(self, compile_it: Function, /, model: Any = None, **kwargs: Any) -> Any:
