@@ -52,8 +52,11 @@ std::vector<Edit> editsFor(const Leak &leak, ir::Span exit, const std::string &c
   const SourceFile &file = sourceOf(unit);
   const std::string_view before = trim(file.slice(0, exit.begin));
   const std::optional<Layout> layout = layoutOf(unit, exit);
-  if (leak.loss != Leak::Loss::End &&
-      !(layout && (before.ends_with(';') || before.ends_with('{') || before.ends_with('}')))) {
+  // What ends a comment or a directive says nothing of the code before it.
+  const std::string_view lastLine = before.substr(before.find_last_of("\r\n") + 1);
+  const bool isInBlock = !hasText(lastLine, "//") && !hasText(lastLine, "#") &&
+                         (before.ends_with(';') || before.ends_with('{') || before.ends_with('}'));
+  if (leak.loss != Leak::Loss::End && !(layout && isInBlock)) {
     const std::size_t end = file.text().find_first_not_of(' ', exit.end);
     if (end == std::string_view::npos || file.text()[end] != ';') return {};
     return {insertion(unit, exit.begin, fmt::format("{{ {}; ", call)),

@@ -113,7 +113,9 @@ std::optional<Fix> jointFix(const std::vector<Finding> &parts) {
     }
     joint->message += "; " + part.fix->message;
     joint->safe &= part.fix->safe;
-    joint->edits.front().content += part.fix->edits.front().content;
+    // The first part's braces, if the exit needs any, hold all the calls.
+    const std::string &call = part.fix->edits.front().content;
+    joint->edits.front().content += call.substr(call.starts_with("{ ") ? 2 : 0);
   }
   return joint;
 }

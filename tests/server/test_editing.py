@@ -188,7 +188,8 @@ async def test_ignoring_and_fixing_all(editor):
     assert await editor.apply(uri, ignore) == []
 
     kernel = editor.open("k.cu", KERNEL, "cuda")
-    (ignore,) = await editor.actions(kernel, 9)
+    fix, ignore = await editor.actions(kernel, 9)
+    assert "cudaFree" in fix["title"]
     assert await editor.apply(kernel, ignore) == []
 
 
