@@ -125,20 +125,19 @@ class Sturdiness(unittest.TestCase):
                     self.assertNotIn(f" {name}:", ran.stderr)
 
     def test_a_file_that_exhausts_memory_costs_only_itself(self):
-        def small_cap():
-            resource.setrlimit(resource.RLIMIT_DATA, (600 << 20, 600 << 20))
-
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         loop = "(d, t):\n for x in d:\n  a = net(x)\n  a.backward()\n  t += a\n"
         (folder / "large.py").write_text(NET + "".join(f"def f{n}{loop}" for n in range(80_000)))
         shutil.copy(GOOD, folder)
         command = [OOMLINT, "check", "--no-cache", "--output-format=concise", "-j1"]
-        ran = subprocess.run(
-            command, cwd=folder, capture_output=True, text=True, preexec_fn=small_cap
-        )
-        self.assertEqual(ran.returncode, 1, ran.stderr)
-        self.assertIn("train.py:20:9: warning[retained-graph]", ran.stdout)
-        self.assertRegex(ran.stderr, " large.py:.*not enough memory")
+        # Memory runs out in another phase under each.
+        for megabytes in 100, 400, 900:
+            with self.subTest(megabytes):
+                limit = ["prlimit", f"--data={megabytes << 20}"]
+                ran = subprocess.run(limit + command, cwd=folder, capture_output=True, text=True)
+                self.assertEqual(ran.returncode, 1, ran.stderr)
+                self.assertIn("train.py:20:9: warning[retained-graph]", ran.stdout)
+                self.assertRegex(ran.stderr, " large.py:.*not enough memory")
 
 
 unittest.main()

@@ -42,10 +42,13 @@ const Summary &Summaries::obtain(FileId file, Detail detail, bool keepUnit) {
                                 [&](std::string_view module) { return resolve(file, module); });
     workspace_.saveSummary(paths_[file], summary);
     entry.set(std::move(summary));
+    return *entry.best;
   } catch (const InputError &error) {
     entry.error = error.what();
-    entry.set({.definitions = {{.end = ir::kNone}}, .isComplete = true});
+  } catch (const std::bad_alloc &) {
+    entry.error = kOutOfMemory;
   }
+  entry.set({.definitions = {{.end = ir::kNone}}, .isComplete = true});
   return *entry.best;
 }
 

@@ -10,4 +10,6 @@ public:
   using std::runtime_error::runtime_error;
 };
 
+constexpr const char *kOutOfMemory = "there is not enough memory to analyse it";
+
 } // namespace oomlint

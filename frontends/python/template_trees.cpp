@@ -45,7 +45,10 @@ std::vector<Node> parseLine(std::string_view line) {
   std::vector<Node> nodes(&first, isStatement ? &root + root.size : &first + first.size);
   if (isHeader) {
     constexpr std::size_t kBodyNodes = 2;
-    if (nodes.size() <= kBodyNodes || nodes.end()[-3].kind != Kind::Block) return {};
+    // tree-sitter accepts a header behind another statement, as when two lines were joined.
+    if (first.size != nodes.size() || nodes.size() <= kBodyNodes ||
+        nodes.end()[-3].kind != Kind::Block)
+      return {};
     nodes.resize(nodes.size() - kBodyNodes);
   }
   for (Node &node : nodes) {

@@ -154,9 +154,12 @@ std::shared_ptr<const FileResult> ProjectState::analyze(const std::string &path,
     if (cache && (isCheckedAsPython(path) || !native_->anyTimedOut()))
       cache->add(name, memo.inputs, result->encode());
   } catch (const InputError &error) {
+    modules_.forget(path);
     result->problems.push_back({path, error.what()});
   } catch (const std::bad_alloc &) {
-    result->problems.push_back({path, "there is not enough memory to analyse it"});
+    modules_.forget(path);
+    *result = {};
+    result->problems.push_back({path, kOutOfMemory});
   } catch (const std::exception &error) {
     result->problems.push_back({path, fmt::format("internal error: {}", error.what())});
     result->internalError = true;
