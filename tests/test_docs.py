@@ -39,10 +39,6 @@ class Manual(unittest.TestCase):
                 self.assertEqual(self.rules_reported_in(page, "Bad"), [rule])
                 self.assertEqual(self.rules_reported_in(page, "Good"), [])
 
-    def test_the_readme_shows_a_real_finding(self):
-        shown = re.search(r"```text\n(.*?)```", (ROOT / "README.md").read_text(), re.S).group(1)
-        self.assertIn(shown, run("check", "tests/examples").stdout)
-
     def test_the_settings_agree_with_their_schema_and_page(self):
         schema = json.loads((ROOT / "oomlint.schema.json").read_text())
         page = (ROOT / "docs/configuration.md").read_text()

@@ -25,7 +25,7 @@ Tree = dict[str, str]
 
 
 class Shape(NamedTuple):
-    count: int  # of the larger input
+    larger_count: int
     make: Callable[[int], Tree]
 
 

@@ -45,7 +45,7 @@ class Libraries:
         """These read the memory, past all operators."""
         if not contents.is_known(tensor):
             self.caveat(GUESSED_VALUE)
-            # A guess would take as much host memory as the real run does; untouched pages are zeros.
+            # A guess would take as much host memory as a real run; untouched pages are zeros.
             if tensor.numel() * tensor.element_size() < MOST_GUESSED_BYTES:
                 with torch._C._DisableTorchDispatch():
                     tensor = contents.with_values(tensor)
