@@ -1,6 +1,5 @@
 import asyncio
 import os
-import shutil
 from pathlib import Path
 
 import pytest
@@ -251,7 +250,7 @@ async def test_each_folder_has_its_config_and_a_broken_one_is_reported(editor):
 
 
 async def test_clang_holds_up_nothing(editor):
-    real = shutil.which("oomlint-clang", path=Path(os.environ["OOMLINT"]).parent)
+    real = os.environ.get("OOMLINT_CLANG") or Path(os.environ["OOMLINT"]).with_name("oomlint-clang")
     clang = editor.folder / "clang"
     clang.write_text(
         '#!/bin/sh\ntext=$(cat)\ncase "$text" in *hang*) exec sleep 600;; *crash*) kill -SEGV $$;;'
