@@ -38,6 +38,8 @@ CASES = {
     "brackets.py": (lambda: TORCH + "x = " + "(" * 10_000 + "1" + ")" * 10_000, "nested"),
     "chain.py": (lambda: TORCH + "x = 1" + " + f(1)" * 10_000, ""),
     "long_sum.py": (lambda: TORCH + "x = 1" + " + f(1)" * 100_000, None),
+    "targets.py": (lambda: TORCH + "a," * 100_000 + "= f()", None),
+    "managers.py": (lambda: TORCH + "with " + "a, " * 100_000 + "b: pass", "nested"),
     "passes.py": (lambda: NET + "x = 1" + " + net(a)" * 100_000, "too complex"),
     "repeated.py": (lambda: NET + "a = net(a)\n" * 20_000, "too complex"),
     "variables.py": (

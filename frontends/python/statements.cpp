@@ -2,6 +2,8 @@
 
 #include "python/lowering.h"
 
+#include <deque>
+
 namespace oomlint::python {
 namespace {
 
@@ -157,7 +159,9 @@ void Lowering::exceptClause(const Node &clause, ir::BlockId done) {
 
 void Lowering::withStatement(const Node &node) {
   const std::size_t outside = out_.depth();
+  std::deque<Nested> levels; // Each item encloses the next.
   for (const Node &item : node.child().children()) {
+    levels.emplace_back(file_);
     const Node &value = item.child(Field::Value);
     const ir::Span where = span(value);
     const Register manager = expression(value);

@@ -83,9 +83,9 @@ ParsedTree runParser(std::string_view text, Allowance &allowance) {
       parser.get(), nullptr, {&text, read, TSInputEncodingUTF8, nullptr}, {&allowance, exhausted}));
 }
 
-/// Valid code needs under one operation for each byte.
+/// Ten operations for each byte. Most code needs under one, and `x,x,x=1` over five.
 Allowance allowanceFor(std::string_view text, std::size_t afterError) {
-  return {1000 + text.size() / 20, afterError};
+  return {1000 + text.size() / 10, afterError};
 }
 
 SyntaxTree flatten(const ParsedTree &parsed) {
