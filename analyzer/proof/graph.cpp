@@ -6,8 +6,6 @@
 namespace oomlint::proof {
 namespace {
 
-constexpr std::size_t kFewAtoms = 16;
-
 std::vector<Node> nodesIn(const Graph::Flags &flags) {
   std::vector<Node> nodes;
   for (Node node = 0; node < flags.size(); ++node)
@@ -17,8 +15,17 @@ std::vector<Node> nodesIn(const Graph::Flags &flags) {
 
 } // namespace
 
-bool Graph::Pairs::insert(std::uint32_t first, std::uint32_t second) {
-  const std::uint64_t pair = std::uint64_t{first} << 32U | second;
+bool Graph::Sets::insert(Node owner, std::vector<std::uint32_t> &members, std::uint32_t member) {
+  constexpr std::ptrdiff_t kFew = 16;
+  const auto few = members.begin() + std::min(std::ssize(members), kFew);
+  if (std::find(members.begin(), few, member) != few ||
+      (std::ssize(members) >= kFew && !insertPair(std::uint64_t{owner} << 32U | member)))
+    return false;
+  members.push_back(member);
+  return true;
+}
+
+bool Graph::Sets::insertPair(std::uint64_t pair) {
   const std::size_t before = pairs_.size();
   index_.obtain(
       pair, [&](Id id) { return pairs_[id] == pair; },
@@ -32,25 +39,20 @@ bool Graph::Pairs::insert(std::uint32_t first, std::uint32_t second) {
 Node Graph::node() {
   ++work_;
   nodes_.emplace_back();
+  marks_.emplace_back();
   return static_cast<Node>(nodes_.size() - 1);
 }
 
 void Graph::add(Node node, AtomId atom) {
   Entry &entry = nodes_[node];
-  const auto few =
-      entry.atoms.begin() + std::min(std::ssize(entry.atoms), std::ptrdiff_t{kFewAtoms});
-  if (std::find(entry.atoms.begin(), few, atom) != few ||
-      (entry.atoms.size() >= kFewAtoms && !members_.insert(node, atom)))
-    return;
-  entry.atoms.push_back(atom);
+  if (!atoms_.insert(node, entry.atoms, atom)) return;
   for (const Node next : entry.copies) tasks_.push_back({next, atom, false});
   for (const std::uint32_t watcher : entry.watchers) tasks_.push_back({watcher, atom, true});
 }
 
 void Graph::copy(Node from, Node to) {
-  if (from == to || !copies_.insert(from, to)) return;
+  if (from == to || !copies_.insert(from, nodes_[from].copies, to)) return;
   link(from, to, kView);
-  nodes_[from].copies.push_back(to);
   for (const AtomId atom : nodes_[from].atoms) tasks_.push_back({to, atom, false});
 }
 
@@ -61,8 +63,8 @@ void Graph::link(Node from, Node to, Link link) {
 }
 
 bool Graph::mark(Node node, Use use) {
-  const bool isNew = (nodes_[node].uses & use) == 0;
-  nodes_[node].uses |= use;
+  const bool isNew = (marks_[node].uses & use) == 0;
+  marks_[node].uses |= use;
   return isNew;
 }
 
@@ -95,10 +97,10 @@ bool Graph::isSoleView(Node node) const {
   const auto sharesStorage = [](const Edge &edge) { return (edge.link & kStorage) != 0; };
   std::unordered_set<Node> chain{node};
   for (std::vector work{node}; !work.empty();) {
-    const Entry &entry = nodes_[work.back()];
+    const Node view = work.back();
     work.pop_back();
-    if ((entry.uses & kForeign) != 0) return false;
-    for (const Edge &source : entry.sources)
+    if ((marks_[view].uses & kForeign) != 0) return false;
+    for (const Edge &source : nodes_[view].sources)
       if (sharesStorage(source) && chain.insert(source.other).second) work.push_back(source.other);
   }
   return std::ranges::all_of(chain, [&](Node each) {
@@ -111,16 +113,16 @@ bool Graph::isSoleView(Node node) const {
 Graph::Flags Graph::marked(unsigned uses) const {
   Flags flags(nodes_.size());
   for (Node node = 0; node < nodes_.size(); ++node)
-    flags[node] = (nodes_[node].uses & uses) != 0 && !nodes_[node].isPlain;
+    flags[node] = (marks_[node].uses & uses) != 0 && !marks_[node].isPlain;
   return flags;
 }
 
 std::vector<Node> Graph::spread(Flags &flags, std::vector<Node> work,
                                 std::vector<Edge> Entry::*edges, Link link) const {
   for (std::size_t index = 0; index < work.size(); ++index) {
-    if ((link & kStorage) != 0 && !nodes_[work[index]].isBulk) continue;
+    if ((link & kStorage) != 0 && !marks_[work[index]].isBulk) continue;
     for (const Edge &edge : nodes_[work[index]].*edges) {
-      if ((edge.link & link) != link || flags[edge.other] || nodes_[edge.other].isPlain) continue;
+      if ((edge.link & link) != link || flags[edge.other] || marks_[edge.other].isPlain) continue;
       flags[edge.other] = true;
       work.push_back(edge.other);
     }

@@ -58,9 +58,9 @@ public:
   std::size_t size() const { return nodes_.size(); }
   const std::vector<AtomId> &atoms(Node node) const { return nodes_[node].atoms; }
   /// Only a node with a tensor or an array in it can share storage with another.
-  void markBulk(Node node) { nodes_[node].isBulk = true; }
+  void markBulk(Node node) { marks_[node].isBulk = true; }
   /// No history passes through a node that has only numbers and texts.
-  void setPlain(Node node, bool isPlain) { nodes_[node].isPlain = isPlain; }
+  void setPlain(Node node, bool isPlain) { marks_[node].isPlain = isPlain; }
 
   /// Whether the node ends a chain of views that starts with new storage, and has no branches.
   bool isSoleView(Node node) const;
@@ -86,16 +86,22 @@ private:
     std::vector<Edge> sources;
     std::vector<Edge> sinks;
     std::vector<Node> written;
+  };
+  /// Kept apart from the entries, since each question scans all of them.
+  struct Marks {
     std::uint8_t uses = 0;
     bool isBulk = false;
     bool isPlain = false;
   };
-  class Pairs {
+  /// Keeps one list of each node free of repeats. Only the members past the first few are hashed.
+  class Sets {
   public:
-    /// Returns whether the pair is new.
-    bool insert(std::uint32_t first, std::uint32_t second);
+    /// Appends the member, and returns true, if it is new.
+    bool insert(Node owner, std::vector<std::uint32_t> &members, std::uint32_t member);
 
   private:
+    bool insertPair(std::uint64_t pair);
+
     IdIndex index_;
     std::vector<std::uint64_t> pairs_{0};
   };
@@ -111,10 +117,11 @@ private:
                            Link link) const;
 
   std::vector<Entry> nodes_;
+  std::vector<Marks> marks_;
   std::deque<Watcher> watchers_;
   std::deque<Task> tasks_;
-  Pairs members_; ///< Of the nodes with many atoms.
-  Pairs copies_;
+  Sets atoms_;
+  Sets copies_;
   std::size_t work_ = 0;
 };
 
