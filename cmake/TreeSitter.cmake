@@ -26,6 +26,7 @@ set(ts_lib ${ts_runtime_SOURCE_DIR}/tree_sitter/core/lib)
 add_library(tree_sitter STATIC ${ts_lib}/src/lib.c)
 target_include_directories(tree_sitter SYSTEM PUBLIC ${ts_lib}/include PRIVATE ${ts_lib}/src)
 target_compile_definitions(tree_sitter PRIVATE _POSIX_C_SOURCE=200112L _DEFAULT_SOURCE _DARWIN_C_SOURCE)
+target_compile_options(tree_sitter PRIVATE -fexceptions) # Our allocator throws through it.
 if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
   target_compile_options(tree_sitter PRIVATE --param=early-inlining-insns=9) # against a GCC bug
 endif()

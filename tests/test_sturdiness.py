@@ -129,12 +129,14 @@ class Sturdiness(unittest.TestCase):
     def test_a_file_that_exhausts_memory_costs_only_itself(self):
         folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
         loop = "(d, t):\n for x in d:\n  a = net(x)\n  a.backward()\n  t += a\n"
-        (folder / "large.py").write_text(NET + "".join(f"def f{n}{loop}" for n in range(80_000)))
+        functions = "".join(f"def f{n}{loop}" for n in range(80_000))
+        line = "x = a" + "+a" * 2_000_000
         shutil.copy(GOOD, folder)
         command = [OOMLINT, "check", "--no-cache", "--output-format=concise", "-j1"]
         # Memory runs out in another phase under each.
-        for megabytes in 100, 400, 900:
-            with self.subTest(megabytes):
+        for code, megabytes in (functions, 100), (functions, 400), (functions, 700), (line, 400):
+            with self.subTest(code=code[:9], megabytes=megabytes):
+                (folder / "large.py").write_text(NET + code)
                 limit = ["prlimit", f"--data={megabytes << 20}"]
                 ran = subprocess.run(limit + command, cwd=folder, capture_output=True, text=True)
                 self.assertEqual(ran.returncode, 1, ran.stderr)

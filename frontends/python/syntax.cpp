@@ -5,7 +5,9 @@
 #include <tree_sitter/api.h>
 
 #include <algorithm>
+#include <cstdlib>
 #include <memory>
+#include <new>
 #include <unordered_map>
 
 extern "C" const TSLanguage *tree_sitter_python(); // NOLINT(readability-identifier-naming)
@@ -63,8 +65,24 @@ struct Allowance {
   std::uint32_t reached = 0;
 };
 
+void *orThrow(void *block, std::size_t size) {
+  if (!block && size > 0) throw std::bad_alloc();
+  return block;
+}
+
+/// By itself, tree-sitter aborts when memory runs out.
+bool installAllocator() {
+  ts_set_allocator(
+      [](std::size_t size) { return orThrow(std::malloc(size), size); },
+      [](std::size_t count, std::size_t size) { return orThrow(std::calloc(count, size), count); },
+      [](void *block, std::size_t size) { return orThrow(std::realloc(block, size), size); },
+      nullptr);
+  return true;
+}
+
 /// Null if the allowance runs out.
 ParsedTree runParser(std::string_view text, Allowance &allowance) {
+  [[maybe_unused]] static const bool isInstalled = installAllocator();
   const std::unique_ptr<TSParser, Deleter<ts_parser_delete>> parser(ts_parser_new());
   ts_parser_set_language(parser.get(), tree_sitter_python());
   const auto read = [](void *payload, std::uint32_t offset, TSPoint, std::uint32_t *length) {
