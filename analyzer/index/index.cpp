@@ -74,8 +74,9 @@ std::vector<std::string> Index::unreadableImports(const std::set<std::string> &f
       isSeen[id] = true;
       work.push_back(id);
     }
+  if (work.size() == summaries_.size()) return {}; // No other file is left to be imported.
   std::vector<std::string> unreadable;
-  while (!work.empty() && work.size() < summaries_.size()) {
+  while (!work.empty()) {
     const FileId importer = work.back();
     work.pop_back();
     for (const Import &import : summaries_.of(importer).imports) {
